@@ -1,0 +1,14 @@
+//! Parameters of message transport and of waiting.
+
+use std::time::Duration;
+
+use super::{Kind, params};
+
+params! {
+    /// The largest message that is sent before its receive is posted.
+    EAGER_LIMIT: usize = "eager_limit", Kind::Size(1 << 10, 1 << 30), 128 << 10;
+    /// How long a waiting rank polls before it starts to yield its core. With more ranks than cores it yields at once.
+    WAIT_SPIN: Duration = "wait_spin", Kind::Time, 30_000;
+    /// How long a waiting rank yields its core before it sleeps.
+    WAIT_YIELD: Duration = "wait_yield", Kind::Time, 2_000_000;
+}
