@@ -99,7 +99,8 @@ pub struct Param<T> {
 
 impl<T: Value> Param<T> {
     const fn new(name: &'static str, help: &'static str, kind: Kind, default: u64) -> Self {
-        let (value, source) = (AtomicU64::new(default), Mutex::new(Source::Default));
+        let value = AtomicU64::new(default);
+        let source = Mutex::new(Source::Default);
         Self { entry: Entry { name, help: help.trim_ascii(), kind, default, value, source }, value: PhantomData }
     }
 
