@@ -1,6 +1,7 @@
-//! What every layer of Muster shares: errors and the parameter registry. Nothing here communicates.
+//! What every layer of Muster shares: errors, the parameter registry and the hardware model. Nothing here communicates.
 
 mod error;
+pub mod hardware;
 pub mod param;
 
 pub use error::{Class, Error, Result};
