@@ -1,0 +1,208 @@
+//! A ring of frames with one writer and one reader.
+//!
+//! A frame starts on a cache line, and its first word is a stamp made from its position, written last. The reader
+//! polls that word, so a short message moves one cache line and no index. A frame that starts near the end runs on
+//! into a spare area and never wraps.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU32};
+
+use crate::Head;
+
+const LINE: usize = 64;
+const CONTROL: usize = 128;
+
+/// Written by the reader. The writer looks only when the ring seems full or is not yet watched.
+#[repr(C)]
+struct Control {
+    consumed: AtomicU32,
+    watched: AtomicBool,
+}
+
+#[repr(C)]
+struct Header {
+    stamp: AtomicU32,
+    len: u16,
+    kind: u8,
+    pooled: bool,
+    context: u64,
+    source: i32,
+    tag: i32,
+    word: u64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Ring {
+    lines: *mut u8,
+    capacity: u32,
+}
+
+// SAFETY: the memory is shared between processes anyway; stamps and `consumed` order all access to it.
+unsafe impl Send for Ring {}
+
+impl Ring {
+    pub fn footprint(bytes: usize) -> usize {
+        CONTROL + bytes + Self::longest_payload(bytes)
+    }
+
+    pub fn longest_payload(bytes: usize) -> usize {
+        bytes / 4
+    }
+
+    /// # Safety
+    /// `memory` is line-aligned, starts as zeroes and stays valid for [`Ring::footprint`]; `bytes` is a power of two.
+    pub unsafe fn new(memory: *mut u8, bytes: usize) -> Self {
+        Self { lines: memory.wrapping_add(CONTROL), capacity: (bytes / LINE) as u32 }
+    }
+
+    #[inline(always)]
+    fn control(&self) -> &Control {
+        // SAFETY: the control block precedes the lines, and holds only atomics.
+        unsafe { &*self.lines.sub(CONTROL).cast() }
+    }
+
+    #[inline(always)]
+    fn header(&self, position: u32) -> *mut Header {
+        self.lines.wrapping_add((position & (self.capacity - 1)) as usize * LINE).cast()
+    }
+
+    #[inline(always)]
+    fn stamp_at(&self, position: u32) -> &AtomicU32 {
+        // SAFETY: `header` stays inside the ring.
+        unsafe { &(*self.header(position)).stamp }
+    }
+}
+
+/// Never zero, which is what a fresh ring holds.
+#[inline(always)]
+fn stamp(position: u32) -> u32 {
+    position | 1 << 31
+}
+
+#[inline(always)]
+fn lines_for(len: usize) -> u32 {
+    (size_of::<Header>() + len).div_ceil(LINE) as u32
+}
+
+pub struct Writer {
+    ring: Ring,
+    position: u32,
+    /// Lines known to be free.
+    room: u32,
+    watched: bool,
+}
+
+impl Writer {
+    pub fn new(ring: Ring) -> Self {
+        Self { ring, position: 0, room: ring.capacity, watched: false }
+    }
+
+    #[inline(always)]
+    pub fn has_room(&mut self, frames: u32, len: usize) -> bool {
+        let lines = frames * lines_for(len);
+        if self.room < lines {
+            self.room = self.ring.capacity - self.position.wrapping_sub(self.ring.control().consumed.load(Acquire));
+        }
+        self.room >= lines
+    }
+
+    /// Whether the reader polls this ring without being asked. Once true, it stays true.
+    #[inline(always)]
+    pub fn is_watched(&mut self) -> bool {
+        if !self.watched {
+            self.watched = self.ring.control().watched.load(Relaxed);
+        }
+        self.watched
+    }
+
+    /// # Safety
+    /// [`Writer::has_room`] has allowed this frame, and `len` is at most [`Ring::longest_payload`].
+    #[inline(always)]
+    pub unsafe fn write(&mut self, head: Head, pooled: bool, len: usize, fill: impl FnOnce(&mut [u8])) {
+        let (position, lines) = (self.position, lines_for(len));
+        let next = position.wrapping_add(lines);
+        // Payload from an earlier lap could pass for the next frame's stamp.
+        if self.ring.stamp_at(next).load(Relaxed) == stamp(next) {
+            self.ring.stamp_at(next).store(0, Relaxed);
+        }
+        let header = self.ring.header(position);
+        // SAFETY: the reader is done with these lines, and reads only the stamp until that is stored.
+        unsafe {
+            fill(std::slice::from_raw_parts_mut(header.add(1).cast(), len));
+            ((*header).len, (*header).kind, (*header).pooled) = (len as u16, head.kind, pooled);
+            ((*header).context, (*header).word) = (head.context, head.word);
+            ((*header).source, (*header).tag) = (head.source, head.tag);
+            (*header).stamp.store(stamp(position), Release);
+        }
+        (self.position, self.room) = (next, self.room - lines);
+    }
+}
+
+pub struct Reader {
+    ring: Ring,
+    position: u32,
+}
+
+impl Reader {
+    pub fn new(ring: Ring) -> Self {
+        Self { ring, position: 0 }
+    }
+
+    pub fn promise_to_watch(&self) {
+        self.ring.control().watched.store(true, Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn is_ready(&self) -> bool {
+        self.ring.stamp_at(self.position).load(Acquire) == stamp(self.position)
+    }
+
+    /// Shows the next frame to `take`, with whether its payload refers to the pool, and then frees it.
+    #[inline(always)]
+    pub fn read<T>(&mut self, take: impl FnOnce(Head, bool, &[u8]) -> T) -> Option<T> {
+        if !self.is_ready() {
+            return None;
+        }
+        let at = self.ring.header(self.position);
+        // SAFETY: the stamp says that the frame is whole, and the writer leaves it alone until `consumed` passes it.
+        let (header, payload) = unsafe { (&*at, std::slice::from_raw_parts(at.add(1).cast(), (*at).len.into())) };
+        let Header { kind, context, source, tag, word, pooled, .. } = *header;
+        let taken = take(Head { kind, context, source, tag, word }, pooled, payload);
+        self.position = self.position.wrapping_add(lines_for(payload.len()));
+        self.ring.control().consumed.store(self.position, Release);
+        Some(taken)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[repr(align(128))]
+    struct Memory([u8; 2048]);
+
+    #[test]
+    fn old_payload_never_passes_for_a_frame() {
+        let mut memory = Memory([0; 2048]);
+        // SAFETY: the memory is aligned, zeroed, larger than the footprint, and outlives both ends.
+        let ring = unsafe { Ring::new(memory.0.as_mut_ptr(), 1024) };
+        let (mut writer, mut reader) = (Writer::new(ring), Reader::new(ring));
+        for round in 0..1000u32 {
+            let len = round as usize * 37 % 257;
+            // Each line of payload imitates the stamp that it would carry one lap later.
+            let mut payload = vec![0; len];
+            for (line, bytes) in
+                payload.get_mut(LINE - size_of::<Header>()..).unwrap_or_default().chunks_mut(LINE).enumerate()
+            {
+                let imitation = stamp(writer.position + 1 + line as u32 + ring.capacity).to_ne_bytes();
+                bytes.iter_mut().zip(imitation).for_each(|(byte, value)| *byte = value);
+            }
+            let head = Head { word: round.into(), ..Head::default() };
+            assert!(writer.has_room(1, len));
+            // SAFETY: there is room, and 256 bytes is the longest payload.
+            unsafe { writer.write(head, false, len, |out| out.copy_from_slice(&payload)) };
+            assert_eq!(reader.read(|head, _, data| (head, data.to_vec())), Some((head, payload)));
+            assert!(!reader.is_ready(), "round {round}");
+        }
+    }
+}
