@@ -1,0 +1,178 @@
+//! Where a type's bytes lie: nested strided loops and lists, no larger than the type's description.
+//!
+//! Offsets wrap. The constructors have checked that every byte's final offset fits.
+
+mod copy;
+mod walk;
+
+use std::sync::Arc;
+
+pub(crate) use copy::transfer;
+
+/// A part of a list with at most this many runs is dissolved into the list's own runs.
+const INLINE_RUNS: usize = 4;
+/// The runs of a table are sorted by size in groups of this many.
+const GROUP: usize = 128;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Layout {
+    offset: isize,
+    size: usize,
+    /// At least the number of contiguous runs, and at most `size`.
+    runs: usize,
+    shape: Shape,
+}
+
+#[derive(Clone, Debug)]
+enum Shape {
+    Run,
+    /// As many copies as make up the size.
+    Repeat {
+        stride: isize,
+        item: Arc<Layout>,
+    },
+    Table(Arc<Table>),
+    List(Arc<List>),
+}
+
+/// Runs at irregular offsets.
+#[derive(Debug)]
+struct Table {
+    offsets: Vec<isize>,
+    lengths: Lengths,
+}
+
+#[derive(Debug)]
+enum Lengths {
+    Equal(usize),
+    Varied {
+        /// The packed offset of each run, and then the total.
+        starts: Vec<usize>,
+        /// Each whole group's runs by size. Copying in this order makes the branch on the size predictable.
+        order: Vec<u8>,
+    },
+}
+
+#[derive(Debug)]
+struct List {
+    parts: Vec<Layout>,
+    /// The packed offset of each part, and then the total.
+    starts: Vec<usize>,
+}
+
+impl Layout {
+    pub fn run(offset: isize, size: usize) -> Self {
+        Self { offset, size, runs: size.min(1), shape: Shape::Run }
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    pub fn is_run(&self) -> bool {
+        matches!(self.shape, Shape::Run)
+    }
+
+    pub fn shifted(self, by: isize) -> Self {
+        Self { offset: self.offset.wrapping_add(by), ..self }
+    }
+
+    /// `count` copies, `stride` bytes apart. The caller has checked that the size fits.
+    pub fn repeated(self, count: usize, stride: isize) -> Self {
+        let (size, runs) = (self.size * count, self.runs * count);
+        let continues = |step: isize, each: usize| ((self.size / each) as isize).checked_mul(step) == Some(stride);
+        match &self.shape {
+            _ if size == 0 => Self::run(0, 0),
+            _ if count == 1 => self,
+            Shape::Run if stride == self.size as isize => Self::run(self.offset, size),
+            Shape::Repeat { stride: step, item } if continues(*step, item.size) => Self { size, runs, ..self },
+            _ => Self { offset: 0, size, runs, shape: Shape::Repeat { stride, item: Arc::new(self) } },
+        }
+    }
+
+    fn of_runs(runs: &[(isize, usize)]) -> Self {
+        let &[(first, length), (second, _), ..] = runs else {
+            return runs.first().map_or(Self::run(0, 0), |&(offset, size)| Self::run(offset, size));
+        };
+        let lengths = if runs.iter().all(|run| run.1 == length) {
+            let stride = second.wrapping_sub(first);
+            if runs.windows(2).all(|pair| pair[1].0.wrapping_sub(pair[0].0) == stride) {
+                return Self::run(first, length).repeated(runs.len(), stride);
+            }
+            Lengths::Equal(length)
+        } else {
+            let order = runs.chunks_exact(GROUP).flat_map(|group| {
+                let mut order: [u8; GROUP] = std::array::from_fn(|index| index as u8);
+                order.sort_by_key(|&index| copy::size_class(group[index as usize].1));
+                order
+            });
+            Lengths::Varied { starts: prefix_sums(runs.iter().map(|run| run.1)), order: order.collect() }
+        };
+        let table = Table { offsets: runs.iter().map(|run| run.0).collect(), lengths };
+        Self { offset: 0, size: table.start(runs.len()), runs: runs.len(), shape: Shape::Table(Arc::new(table)) }
+    }
+
+    fn of_parts(mut parts: Vec<Self>) -> Self {
+        parts.retain(|part| part.size > 0);
+        if parts.len() <= 1 {
+            return parts.pop().unwrap_or(Self::run(0, 0));
+        }
+        let starts = prefix_sums(parts.iter().map(|part| part.size));
+        let (size, runs) = (starts[parts.len()], parts.iter().map(|part| part.runs).sum());
+        Self { offset: 0, size, runs, shape: Shape::List(Arc::new(List { parts, starts })) }
+    }
+}
+
+/// One part after another. Neighbouring runs are joined.
+impl FromIterator<Layout> for Layout {
+    fn from_iter<I: IntoIterator<Item = Layout>>(sequence: I) -> Self {
+        let (mut parts, mut runs) = (Vec::new(), Vec::<(isize, usize)>::new());
+        for part in sequence {
+            if part.runs > INLINE_RUNS {
+                parts.extend([Self::of_runs(&runs), part]);
+                runs.clear();
+                continue;
+            }
+            part.for_each_run(|offset, size| match runs.last_mut() {
+                Some(last) if last.0.wrapping_add_unsigned(last.1) == offset => last.1 += size,
+                _ => runs.push((offset, size)),
+            });
+        }
+        parts.push(Self::of_runs(&runs));
+        Self::of_parts(parts)
+    }
+}
+
+impl Table {
+    /// The packed offset of a run.
+    #[inline]
+    fn start(&self, index: usize) -> usize {
+        match &self.lengths {
+            Lengths::Equal(length) => index * length,
+            Lengths::Varied { starts, .. } => starts[index],
+        }
+    }
+
+    /// The run that holds a packed offset.
+    #[inline]
+    fn find(&self, offset: usize) -> usize {
+        match &self.lengths {
+            Lengths::Equal(length) => offset / length,
+            Lengths::Varied { starts, .. } => find(starts, offset),
+        }
+    }
+}
+
+#[inline]
+fn find(starts: &[usize], offset: usize) -> usize {
+    starts.partition_point(|&start| start <= offset) - 1
+}
+
+fn prefix_sums(sizes: impl Iterator<Item = usize>) -> Vec<usize> {
+    let mut total = 0;
+    let ends = sizes.map(|size| {
+        total += size;
+        total
+    });
+    std::iter::once(0).chain(ends).collect()
+}
