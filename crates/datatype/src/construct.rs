@@ -5,9 +5,10 @@ use std::sync::Arc;
 use muster_base::{Result, ensure, error};
 
 use crate::Datatype;
-use crate::bounds::Bounds;
 use crate::datatype::Derived;
-use crate::layout::Layout;
+use crate::map::Map;
+use crate::named::Named;
+use crate::signature::Totals;
 
 /// How deep constructors may nest. Walking and freeing a type recurse.
 pub const MAX_NESTING: usize = 1024;
@@ -35,8 +36,15 @@ pub enum Constructor {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Order {
-    C,
-    Fortran,
+    C = 12,
+    Fortran = 15,
+}
+
+impl Order {
+    /// From the standard ABI's value.
+    pub fn from_value(value: i32) -> Option<Self> {
+        [Self::C, Self::Fortran].into_iter().find(|&order| order as i32 == value)
+    }
 }
 
 /// One dimension of a subarray.
@@ -59,9 +67,16 @@ pub struct Dimension {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Distribution {
-    None,
-    Block,
-    Cyclic,
+    None = 16,
+    Block = 17,
+    Cyclic = 18,
+}
+
+impl Distribution {
+    /// From the standard ABI's value.
+    pub fn from_value(value: i32) -> Option<Self> {
+        [Self::None, Self::Block, Self::Cyclic].into_iter().find(|&distribution| distribution as i32 == value)
+    }
 }
 
 impl Datatype {
@@ -79,24 +94,18 @@ impl Datatype {
         let types = constructor.types();
         let nesting = 1 + types.iter().flat_map(|old| &old.derived).map(|old| old.nesting).max().unwrap_or(0);
         ensure!(nesting <= MAX_NESTING, Type, "datatype constructors nest more than {MAX_NESTING} deep");
-        let (fortran, too_large) =
-            (constructor.fortran_kind()?, || error!(Arg, "the datatype's size or extent overflows 64 bits"));
-        let Map { layout, bounds } = fortran.map(Map::of).or_else(|| constructor.map()).ok_or_else(too_large)?;
+        let too_large = || error!(Arg, "the datatype's size or extent overflows 64 bits");
+        let Map { layout, bounds } = constructor.map().ok_or_else(too_large)?;
         let (low, high) = bounds.data.unwrap_or((0, 0));
         let extent = high.checked_sub(low).and(bounds.extent()).ok_or_else(too_large)?;
 
-        let mut elements = constructor.members().filter(|(count, old)| *count > 0 && old.size > 0).map(|m| m.1.element);
-        let element = match elements.next() {
-            Some(first) => first.filter(|first| elements.all(|other| other.is_some_and(|o| o.value == first.value))),
-            None => fortran.or(types.first()).and_then(|old| old.element),
-        };
-        drop(elements);
         let size = layout.size();
+        let (element, totals) = (constructor.element(size), Totals::of(constructor.parts(size)));
         let contiguous_count = match layout.is_run() {
             true if size == 0 || extent == size as isize => usize::MAX,
             is_run => is_run.into(),
         };
-        let derived = Some(Arc::new(Derived { constructor, large_count, bounds, layout, nesting }));
+        let derived = Some(Arc::new(Derived { constructor, large_count, bounds, layout, totals, nesting }));
         Ok(Self { size, extent, true_lower_bound: low, contiguous_count, element, derived })
     }
 }
@@ -128,42 +137,32 @@ impl Constructor {
         lengths.iter().copied().zip(self.types())
     }
 
-    /// The predefined type that gfortran's `selected_real_kind` or `selected_int_kind` picks.
-    fn fortran_kind(&self) -> Result<Option<&'static Datatype>> {
-        use crate::{C_LONG_DOUBLE_COMPLEX, COMPLEX8, COMPLEX16, COMPLEX32, LONG_DOUBLE, REAL4, REAL8, REAL16};
-        use crate::{INTEGER1, INTEGER2, INTEGER4, INTEGER8, INTEGER16};
-        let kind = match *self {
-            Self::F90Real { precision, range } | Self::F90Complex { precision, range } => {
-                ensure!(precision.or(range).is_some(), Arg, "the precision and the range are both MPI_UNDEFINED");
-                let (real, complex) = match (precision.unwrap_or(0), range.unwrap_or(0)) {
-                    (..=6, ..=37) => (&REAL4, &COMPLEX8),
-                    (..=15, ..=307) => (&REAL8, &COMPLEX16),
-                    (..=18, ..=4931) => (&LONG_DOUBLE, &C_LONG_DOUBLE_COMPLEX),
-                    (..=33, ..=4931) => (&REAL16, &COMPLEX32),
-                    (p, r) => {
-                        return Err(error!(
-                            Arg,
-                            "no real kind has precision {p} and range {r}; the most is 33 and 4931"
-                        ));
-                    }
-                };
-                if matches!(self, Self::F90Real { .. }) { real } else { complex }
-            }
-            Self::F90Integer { range } => match range {
-                ..=2 => &INTEGER1,
-                3..=4 => &INTEGER2,
-                5..=9 => &INTEGER4,
-                10..=18 => &INTEGER8,
-                19..=38 => &INTEGER16,
-                _ => return Err(error!(Arg, "no integer kind has range {range}; the most is 38")),
-            },
-            _ => return Ok(None),
-        };
-        Ok(Some(kind))
+    /// The signature of a type of this `size`, one level down: so many of this type, then so many of that.
+    pub(crate) fn parts(&self, size: usize) -> impl Iterator<Item = (usize, &Datatype)> {
+        let is_struct = matches!(self, Self::Struct { .. });
+        let members = self.members().chain(self.fortran_kind().map(|kind| (1, kind))).filter(|(_, old)| old.size > 0);
+        members.map(move |(n, old)| (if is_struct { n } else { size / old.size }, old)).filter(|&(n, _)| n > 0)
+    }
+
+    fn element(&self, size: usize) -> Option<&'static Named> {
+        let mut elements = self.parts(size).map(|(_, part)| part.element);
+        let Some(first) = elements.next() else { return self.types().first()?.element };
+        first.filter(|first| elements.all(|other| other.is_some_and(|other| other.value == first.value)))
     }
 
     fn check(&self) -> Result<()> {
         match self {
+            Self::F90Real { precision, range } | Self::F90Complex { precision, range } => {
+                ensure!(precision.or(*range).is_some(), Arg, "the precision and the range are both MPI_UNDEFINED");
+                ensure!(
+                    self.fortran_kind().is_some(),
+                    Arg,
+                    "no real kind has a precision above 33 or a range above 4931"
+                );
+            }
+            Self::F90Integer { range } => {
+                ensure!(self.fortran_kind().is_some(), Arg, "no integer kind has range {range}; the most is 38");
+            }
             Self::Subarray { slices, .. } => {
                 ensure!(!slices.is_empty(), Arg, "a subarray needs at least one dimension");
                 for (index, &Slice { size, subsize, start }) in slices.iter().enumerate() {
@@ -191,132 +190,5 @@ impl Constructor {
             _ => {}
         }
         Ok(())
-    }
-
-    /// The type map, or `None` if it overflows.
-    fn map(&self) -> Option<Map> {
-        use std::iter::repeat;
-        let unit = match self {
-            Self::Vector { old, .. } | Self::Indexed { old, .. } | Self::IndexedBlock { old, .. } => old.extent,
-            _ => 1,
-        };
-        let blocks = |lengths: &mut dyn Iterator<Item = (usize, &Datatype)>, displacements: &[isize]| {
-            Map::join(lengths.zip(displacements).map(|((length, old), displacement)| {
-                Map::of(old).repeated(length, old.extent)?.shifted(displacement.checked_mul(unit)?)
-            }))
-        };
-        match self {
-            Self::Dup { old } => Some(Map::of(old)),
-            Self::Contiguous { count, old } => Map::of(old).repeated(*count, old.extent),
-            Self::Vector { count, length, stride, old } | Self::Hvector { count, length, stride, old } => {
-                let stride = if *count > 1 { stride.checked_mul(unit)? } else { 0 };
-                Map::of(old).repeated(*length, old.extent)?.repeated(*count, stride)
-            }
-            Self::Indexed { lengths, displacements, old } | Self::Hindexed { lengths, displacements, old } => {
-                blocks(&mut lengths.iter().copied().zip(repeat(old)), displacements)
-            }
-            Self::IndexedBlock { length, displacements, old } | Self::HindexedBlock { length, displacements, old } => {
-                blocks(&mut repeat((*length, old)), displacements)
-            }
-            Self::Struct { displacements, .. } => blocks(&mut self.members(), displacements),
-            Self::Subarray { slices, order, old } => array(slices.clone(), *order, old, |slice, row, stride| {
-                Some((row.repeated(slice.subsize, stride)?.shifted(scale(slice.start, stride)?)?, slice.size))
-            }),
-            Self::Darray { size, rank, dimensions, order, old } => {
-                // The process grid is in row-major order, whatever the array's order.
-                let mut later = *size;
-                let coordinates = dimensions.iter().map(|dimension| {
-                    later /= dimension.processes;
-                    (*dimension, rank / later % dimension.processes)
-                });
-                array(coordinates.collect(), *order, old, |(dimension, coordinate), row, stride| {
-                    Some((dimension.share(coordinate, row, stride)?, dimension.size))
-                })
-            }
-            Self::Resized { lower_bound, extent, old } => Map::of(old).resized(*lower_bound, *extent),
-            Self::F90Real { .. } | Self::F90Complex { .. } | Self::F90Integer { .. } => None,
-        }
-    }
-}
-
-impl Dimension {
-    fn block_size(&self) -> usize {
-        match self.distribution {
-            Distribution::None => self.size,
-            Distribution::Block => self.block.unwrap_or(self.size.div_ceil(self.processes)),
-            Distribution::Cyclic => self.block.unwrap_or(1),
-        }
-    }
-
-    /// The rows that the process at `coordinate` owns: whole blocks, and perhaps a short one at the end.
-    fn share(&self, coordinate: usize, row: Map, stride: isize) -> Option<Map> {
-        let block = self.block_size().min(self.size);
-        let (whole, rest) = (self.size / block, self.size % block);
-        let mine = whole.saturating_sub(coordinate).div_ceil(self.processes);
-        let rest = if whole % self.processes == coordinate { rest } else { 0 };
-        let cycle = if mine > 1 { scale(block * self.processes, stride)? } else { 0 };
-        let first = if mine > 0 { scale(block * coordinate, stride)? } else { 0 };
-        let blocks = row.clone().repeated(block, stride)?.repeated(mine, cycle)?.shifted(first);
-        Map::join([blocks, row.repeated(rest, stride)?.shifted(scale(whole * block, stride)?)].into_iter())
-    }
-}
-
-/// Builds an array from its fastest dimension outwards. `select` picks rows, and also returns how many there are.
-fn array<D>(
-    mut dimensions: Vec<D>,
-    order: Order,
-    old: &Datatype,
-    select: impl Fn(D, Map, isize) -> Option<(Map, usize)>,
-) -> Option<Map> {
-    if order == Order::C {
-        dimensions.reverse();
-    }
-    let (mut map, mut stride) = (Map::of(old), old.extent);
-    for dimension in dimensions {
-        let (selected, rows) = select(dimension, map, stride)?;
-        (map, stride) = (selected, scale(rows, stride)?);
-    }
-    map.resized(0, stride)
-}
-
-fn scale(count: usize, stride: isize) -> Option<isize> {
-    isize::try_from(count).ok()?.checked_mul(stride)
-}
-
-/// A type map under construction. `None` from a method means overflow.
-#[derive(Clone)]
-struct Map {
-    layout: Layout,
-    bounds: Bounds,
-}
-
-impl Map {
-    fn of(datatype: &Datatype) -> Self {
-        Self { layout: datatype.layout().clone(), bounds: datatype.bounds() }
-    }
-
-    fn repeated(self, count: usize, stride: isize) -> Option<Self> {
-        scale(count, self.layout.size() as isize)?;
-        Some(Self { bounds: self.bounds.repeated(count, stride)?, layout: self.layout.repeated(count, stride) })
-    }
-
-    fn shifted(self, by: isize) -> Option<Self> {
-        Some(Self { bounds: self.bounds.shifted(by)?, layout: self.layout.shifted(by) })
-    }
-
-    fn resized(mut self, lower: isize, extent: isize) -> Option<Self> {
-        (self.bounds.lower_marker, self.bounds.upper_marker) = (Some(lower), Some(lower.checked_add(extent)?));
-        Some(self)
-    }
-
-    fn join(parts: impl Iterator<Item = Option<Self>>) -> Option<Self> {
-        let (mut bounds, mut size) = (Bounds::EMPTY, 0_isize);
-        let layouts = parts.map(|part| {
-            let part = part?;
-            (bounds, size) = (bounds.union(part.bounds), size.checked_add_unsigned(part.layout.size())?);
-            Some(part.layout)
-        });
-        let layout = layouts.collect::<Option<_>>()?;
-        Some(Self { layout, bounds })
     }
 }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use crate::Constructor;
 use crate::bounds::Bounds;
 use crate::layout::Layout;
-use crate::named::{self, Named};
+use crate::named::{self, Form, Named};
+use crate::signature::Totals;
 
 /// A predefined or derived datatype. Cloning a predefined one touches no shared memory.
 #[derive(Clone)]
@@ -26,6 +27,7 @@ pub(crate) struct Derived {
     pub large_count: bool,
     pub bounds: Bounds,
     pub layout: Layout,
+    pub totals: Totals,
     pub nesting: usize,
 }
 
@@ -95,6 +97,17 @@ impl Datatype {
     /// The predefined type that this type is, or consists of alone. A pair such as `DOUBLE_INT` counts as one type.
     pub fn element(&self) -> Option<&'static Self> {
         Self::predefined(self.element?.value)
+    }
+
+    /// The types of the value and of the index, if this is a predefined pair.
+    pub fn pair_members(&self) -> Option<[&'static Self; 2]> {
+        if let Form::Pair(value, index) = self.named()?.form { Some([value, index]) } else { None }
+    }
+
+    /// The predefined pair of these two types that `MINLOC` and `MAXLOC` take, if there is one.
+    pub fn pair_of(value: &Self, index: &Self) -> Option<&'static Self> {
+        Self::all_predefined()
+            .find(|pair| pair.pair_members() == Some([value, index]) && crate::MINLOC.reducer(pair).is_ok())
     }
 
     /// How the type was made, unless it is predefined.

@@ -23,17 +23,21 @@ pub(crate) struct Named {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Form {
-    /// `parts` numbers side by side: two in a complex number. `external` is the size of one in external32.
-    Basic {
-        encoding: Encoding,
-        width: usize,
-        parts: usize,
-        external: usize,
-    },
+    Basic(Scalar),
     /// A value and an index, laid out as a C struct.
     Pair(&'static Datatype, &'static Datatype),
     LowerMarker,
     UpperMarker,
+}
+
+/// A basic element: one number, or two if it is complex.
+#[derive(Clone, Copy)]
+pub(crate) struct Scalar {
+    pub encoding: Encoding,
+    pub parts: usize,
+    /// The bytes of one number in memory, and in external32.
+    pub width: usize,
+    pub external: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,7 +51,7 @@ pub(crate) enum Encoding {
 impl Form {
     const fn alignment(self) -> usize {
         match self {
-            Self::Basic { width, .. } => width,
+            Self::Basic(Scalar { width, .. }) => width,
             Self::Pair(value, index) => {
                 let (value, index) = (value.element.unwrap().form.alignment(), index.element.unwrap().form.alignment());
                 if value > index { value } else { index }
@@ -66,7 +70,7 @@ impl Form {
     #[inline]
     const fn members(self) -> (usize, usize, usize) {
         match self {
-            Self::Basic { width, parts, .. } => (width * parts, width * parts, 0),
+            Self::Basic(Scalar { width, parts, .. }) => (width * parts, width * parts, 0),
             Self::Pair(value, index) => (value.size, value.size.next_multiple_of(index.size), index.size),
             Self::LowerMarker | Self::UpperMarker => (0, 0, 0),
         }
@@ -103,7 +107,7 @@ impl Named {
 }
 
 const fn basic<T>(encoding: Encoding, parts: usize, external: usize) -> Form {
-    Form::Basic { encoding, width: size_of::<T>(), parts, external }
+    Form::Basic(Scalar { encoding, width: size_of::<T>(), parts, external })
 }
 
 /// A family of types: their form, and the operations that the standard defines on them.

@@ -141,7 +141,7 @@ impl PartialOrd for Quad {
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-pub(crate) type LongDouble = Quad;
+pub(crate) use Quad as LongDouble;
 #[cfg(target_arch = "x86_64")]
 pub(crate) use x87::LongDouble;
 
