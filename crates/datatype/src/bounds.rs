@@ -9,10 +9,12 @@ pub(crate) struct Bounds {
     pub lower_marker: Option<isize>,
     pub upper_marker: Option<isize>,
     pub alignment: isize,
+    /// Whether each byte of data lies after the one before it in the type map.
+    pub ascending: bool,
 }
 
 impl Bounds {
-    pub const EMPTY: Self = Self { data: None, lower_marker: None, upper_marker: None, alignment: 1 };
+    pub const EMPTY: Self = Self { data: None, lower_marker: None, upper_marker: None, alignment: 1, ascending: true };
 
     pub fn lower(&self) -> isize {
         self.lower_marker.or(self.data.map(|(low, _)| low)).or(self.upper_marker).unwrap_or(0)
@@ -31,7 +33,9 @@ impl Bounds {
     pub fn repeated(self, count: usize, stride: isize) -> Option<Self> {
         let Some(steps) = count.checked_sub(1) else { return Some(Self::EMPTY) };
         let last = isize::try_from(steps).ok()?.checked_mul(stride)?;
-        Some(self.union(self.shifted(last)?))
+        let ascending =
+            self.ascending && (steps == 0 || self.data.is_none_or(|(low, high)| high.saturating_sub(low) <= stride));
+        Some(Self { ascending, ..self.followed_by(self.shifted(last)?) })
     }
 
     pub fn shifted(mut self, by: isize) -> Option<Self> {
@@ -42,7 +46,7 @@ impl Bounds {
         Some(self)
     }
 
-    pub fn union(self, other: Self) -> Self {
+    pub fn followed_by(self, other: Self) -> Self {
         fn merge<T: Copy>(a: Option<T>, b: Option<T>, both: impl Fn(T, T) -> T) -> Option<T> {
             a.zip(b).map(|(a, b)| both(a, b)).or(a).or(b)
         }
@@ -51,6 +55,7 @@ impl Bounds {
             lower_marker: merge(self.lower_marker, other.lower_marker, isize::min),
             upper_marker: merge(self.upper_marker, other.upper_marker, isize::max),
             alignment: self.alignment.max(other.alignment),
+            ascending: self.ascending && other.ascending && self.data.zip(other.data).is_none_or(|(a, b)| a.1 <= b.0),
         }
     }
 }

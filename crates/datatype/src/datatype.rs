@@ -94,6 +94,11 @@ impl Datatype {
         count <= self.contiguous_count
     }
 
+    /// Whether each byte of `count` items lies after the one before it in the type map.
+    pub fn is_ascending(&self, count: usize) -> bool {
+        self.bounds().repeated(count.min(2), self.extent).is_some_and(|bounds| bounds.ascending)
+    }
+
     /// The predefined type that this type is, or consists of alone. A pair such as `DOUBLE_INT` counts as one type.
     pub fn element(&self) -> Option<&'static Self> {
         Self::predefined(self.element?.value)

@@ -16,7 +16,7 @@ impl Datatype {
             }
             for (from, to) in from.chunks_exact(scalar.width).zip(to.chunks_exact_mut(scalar.external)) {
                 let value = match scalar.encoding {
-                    Encoding::LongDouble => Quad::from(LongDouble(scalar.widen(from.iter().rev()))).0,
+                    Encoding::LongDouble => Quad::from(LongDouble::from_bits(scalar.widen(from.iter().rev()))).0,
                     _ => scalar.widen(from.iter().rev()),
                 };
                 to.copy_from_slice(&value.to_be_bytes()[16 - scalar.external..]);
@@ -41,7 +41,7 @@ impl Datatype {
             }
             for (from, to) in from.chunks_exact(scalar.external).zip(to.chunks_exact_mut(scalar.width)) {
                 let value = match scalar.encoding {
-                    Encoding::LongDouble => LongDouble::from(Quad(scalar.widen(from.iter()))).0,
+                    Encoding::LongDouble => LongDouble::from(Quad(scalar.widen(from.iter()))).to_bits(),
                     _ => scalar.widen(from.iter()),
                 };
                 to.copy_from_slice(&value.to_le_bytes()[..scalar.width]);

@@ -23,5 +23,6 @@ pub use construct::{Constructor, Dimension, Distribution, MAX_NESTING, Order, Sl
 pub use datatype::Datatype;
 pub use decode::{Argument, Combiner};
 pub use fortran::TypeClass;
+pub use layout::Stripe;
 pub use named::types::*;
 pub use op::{Kernel, Op, Reducer, ops::*};

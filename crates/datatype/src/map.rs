@@ -127,7 +127,7 @@ impl Map {
         let (mut bounds, mut size) = (Bounds::EMPTY, 0_isize);
         let layouts = parts.map(|part| {
             let part = part?;
-            (bounds, size) = (bounds.union(part.bounds), size.checked_add_unsigned(part.layout.size())?);
+            (bounds, size) = (bounds.followed_by(part.bounds), size.checked_add_unsigned(part.layout.size())?);
             Some(part.layout)
         });
         let layout = layouts.collect::<Option<_>>()?;

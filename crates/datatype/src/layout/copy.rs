@@ -1,16 +1,14 @@
-//! The pack and unpack kernels. Each picks its move width outside its loop, and touches no byte of a gap.
+//! Packing and unpacking: picks a loop for each piece of a walk.
 
-use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::ptr;
 
+use super::moves::{Grid, Loop, any_run, one_move, strided, with_width};
+use super::program::{GROUP, Move};
 use super::walk::{self, Visitor, step};
-use super::{GROUP, Layout, Lengths, Table};
+use super::{Layout, Lengths, Shape, Table};
 use crate::Datatype;
 use crate::simd::vectorised;
 
-/// Longer runs go to `memcpy`.
-const LONG_RUN: usize = 2048;
 /// An array of items with at most this many runs is copied a field at a time.
 const MAX_FIELDS: usize = 16;
 /// The memory that is swept once for each field, which must stay in the first-level cache.
@@ -39,18 +37,35 @@ struct Copier<const PACK: bool> {
     packed: isize,
 }
 
+/// The source and the destination.
+#[inline(always)]
+fn direct<const PACK: bool, T>(memory: T, packed: T) -> (T, T) {
+    if PACK { (memory, packed) } else { (packed, memory) }
+}
+
 impl<const PACK: bool> Copier<PACK> {
-    /// The source and the destination.
     #[inline(always)]
-    fn direct<T>(memory: T, packed: T) -> (T, T) {
-        if PACK { (memory, packed) } else { (packed, memory) }
+    fn grid(memory: Grid, packed: Grid, len: usize, count: usize, rows: usize) {
+        let (from, to) = direct::<PACK, _>(memory, packed);
+        // SAFETY: see the type.
+        unsafe { strided(from, to, len, count, rows) }
     }
 
     #[inline(always)]
-    fn column(memory: Steps, packed: Steps, len: usize, count: usize) {
-        let (from, to) = Self::direct(memory, packed);
+    fn one_run(memory: isize, packed: isize, len: usize) {
+        let (from, to) = direct::<PACK, _>(memory, packed);
         // SAFETY: see the type.
-        unsafe { strided(from, to, len, count) }
+        unsafe { any_run(from, to, len) }
+    }
+
+    #[inline(always)]
+    fn moves<const WIDTH: usize>(memory: isize, packed: isize, moves: &[Move]) {
+        for next in moves {
+            let (from, to) =
+                direct::<PACK, _>(memory.wrapping_add(next.memory as isize), packed + next.packed as isize);
+            // SAFETY: see the type.
+            unsafe { one_move::<WIDTH>(from, to, 0) }
+        }
     }
 
     /// Copies field by field, a tile of items at a time, so that each loop has one move width.
@@ -60,13 +75,39 @@ impl<const PACK: bool> Copier<PACK> {
             fields[used] = (offset, len);
             used += 1;
         });
-        let tile = (TILE_BYTES / stride.unsigned_abs().max(item.size)).max(16);
+        let tile = (TILE_BYTES / stride.unsigned_abs().max(item.size)).max(16).next_multiple_of(4);
         for first in (0..count).step_by(tile) {
-            let mut packed = Steps { at: step(self.packed, first, item.size as isize), stride: item.size as isize };
+            let mut packed = Grid::row(step(self.packed, first, item.size as isize), item.size as isize);
             for &(offset, len) in &fields[..used] {
-                let memory = Steps { at: step(at, first, stride).wrapping_add(offset), stride };
-                Self::column(memory, packed, len, tile.min(count - first));
+                let memory = Grid::row(step(at, first, stride).wrapping_add(offset), stride);
+                Self::grid(memory, packed, len, tile.min(count - first), 1);
                 packed.at += len as isize;
+            }
+        }
+    }
+
+    /// `packed` is where the table's first byte would go.
+    #[inline(always)]
+    fn varied_rows(at: isize, packed: isize, table: &Table, rows: Range<usize>) {
+        let Lengths::Varied { starts, programs } = &table.lengths else { return };
+        let places = |row: usize| (at.wrapping_add(table.offsets[row]), packed.wrapping_add_unsigned(starts[row]));
+        for group in rows.start / GROUP..rows.end.div_ceil(GROUP) {
+            let (first, end) = (group * GROUP, table.offsets.len().min((group + 1) * GROUP));
+            if rows.start <= first && end <= rows.end {
+                let ((memory, packed), program) = (places(first), &programs[group]);
+                Self::moves::<1>(memory, packed, &program.by_width[0]);
+                Self::moves::<2>(memory, packed, &program.by_width[1]);
+                Self::moves::<4>(memory, packed, &program.by_width[2]);
+                Self::moves::<8>(memory, packed, &program.by_width[3]);
+                Self::moves::<16>(memory, packed, &program.by_width[4]);
+                Self::moves::<32>(memory, packed, &program.by_width[5]);
+                for row in program.others.iter().map(|&row| first + row as usize) {
+                    Self::one_run(places(row).0, places(row).1, starts[row + 1] - starts[row]);
+                }
+            } else {
+                for row in first.max(rows.start)..end.min(rows.end) {
+                    Self::one_run(places(row).0, places(row).1, starts[row + 1] - starts[row]);
+                }
             }
         }
     }
@@ -75,176 +116,56 @@ impl<const PACK: bool> Copier<PACK> {
 impl<const PACK: bool> Visitor for Copier<PACK> {
     #[inline]
     fn run(&mut self, at: isize, len: usize) {
-        let (from, to) = Self::direct(at, self.packed);
-        // SAFETY: see the type.
-        unsafe { any_run(from, to, len) };
+        Self::one_run(at, self.packed, len);
         self.packed += len as isize;
     }
 
     fn items(&mut self, at: isize, count: usize, stride: isize, item: &Layout) {
-        if item.is_run() {
-            let memory = Steps { at: at.wrapping_add(item.offset), stride };
-            Self::column(memory, Steps { at: self.packed, stride: item.size as isize }, item.size, count);
-        } else if item.runs <= MAX_FIELDS && count >= 8 && item.size <= item.runs * 64 {
-            self.by_fields(at, count, stride, item);
-        } else {
-            return walk::each_item(self, at, count, stride, item);
+        let (first, size) = (at.wrapping_add(item.offset), item.size as isize);
+        match &item.shape {
+            Shape::Run => Self::grid(Grid::row(first, stride), Grid::row(self.packed, size), item.size, count, 1),
+            Shape::Repeat { stride: inner, item: run } if run.is_run() && item.runs >= 4.min(count) => {
+                let memory = Grid { at: first.wrapping_add(run.offset), stride: *inner, row_stride: stride };
+                let packed = Grid { at: self.packed, stride: run.size as isize, row_stride: size };
+                Self::grid(memory, packed, run.size, item.runs, count);
+            }
+            _ if item.runs <= MAX_FIELDS && count >= 4 => self.by_fields(at, count, stride, item),
+            _ => return walk::each_item(self, at, count, stride, item),
         }
-        self.packed += (count * item.size) as isize;
+        self.packed += count as isize * size;
     }
 
     fn rows(&mut self, at: isize, table: &Table, rows: Range<usize>) {
-        let packed = self.packed;
-        self.packed += (table.start(rows.end) - table.start(rows.start)) as isize;
-        match &table.lengths {
-            &Lengths::Equal(len) => vectorised(
-                #[inline(always)]
-                move || {
-                    let offsets = &table.offsets[rows];
-                    let ends = |row| Self::direct(at.wrapping_add(offsets[row]), step(packed, row, len as isize));
-                    // SAFETY: see the type.
-                    unsafe { equal_runs(len, offsets.len(), ends) }
+        let (packed, skipped) = (self.packed, table.start(rows.start));
+        self.packed += (table.start(rows.end) - skipped) as isize;
+        vectorised(
+            #[inline(always)]
+            move || match table.lengths {
+                // SAFETY: see the type.
+                Lengths::Equal(len) => unsafe {
+                    with_width(len, Listed::<PACK> { at, offsets: &table.offsets[rows], packed, len });
                 },
-            ),
-            Lengths::Varied { starts, order } => vectorised(
-                #[inline(always)]
-                move || {
-                    let packed = packed.wrapping_sub_unsigned(starts[rows.start]);
-                    let mut next = rows.start;
-                    while next < rows.end {
-                        let (group, end) = (next / GROUP * GROUP, rows.end.min((next / GROUP + 1) * GROUP));
-                        let order =
-                            if end - next == GROUP { &order[next..end] } else { &IN_ORDER[next - group..end - group] };
-                        for row in order.iter().map(|&row| group + row as usize) {
-                            // SAFETY: `row` is in `rows`, and there is one more start than rows. See also the type.
-                            unsafe {
-                                let (start, end) = (*starts.get_unchecked(row), *starts.get_unchecked(row + 1));
-                                let memory = at.wrapping_add(*table.offsets.get_unchecked(row));
-                                let (from, to) = Self::direct(memory, packed.wrapping_add_unsigned(start));
-                                any_run(from, to, end - start);
-                            }
-                        }
-                        next = end;
-                    }
-                },
-            ),
-        }
+                Lengths::Varied { .. } => Self::varied_rows(at, packed.wrapping_sub_unsigned(skipped), table, rows),
+            },
+        );
     }
 }
 
-static IN_ORDER: [u8; GROUP] = {
-    let (mut order, mut row) = ([0; GROUP], 0);
-    while row < GROUP {
-        order[row] = row as u8;
-        row += 1;
-    }
-    order
-};
-
-#[derive(Clone, Copy)]
-struct Steps {
+/// Runs of one length at listed offsets.
+struct Listed<'a, const PACK: bool> {
     at: isize,
-    stride: isize,
+    offsets: &'a [isize],
+    packed: isize,
+    len: usize,
 }
 
-/// Runs of one class take the same branches in [`any_run`].
-pub(super) fn size_class(len: usize) -> usize {
-    if len <= 64 { len.min(63).ilog2() as usize } else { 5 + (len.min(LONG_RUN + 1) - 1) / 64 }
-}
-
-// Each function below requires the bytes that it names to be valid, and source and destination to be disjoint.
-
-#[inline(never)]
-unsafe fn strided(from: Steps, to: Steps, len: usize, count: usize) {
-    let ends = move |index| (step(from.at, index, from.stride), step(to.at, index, to.stride));
-    vectorised(
-        #[inline(always)]
-        // SAFETY: passed on.
-        move || unsafe { equal_runs(len, count, ends) },
-    );
-}
-
-/// Copies `count` runs of `len` bytes. `ends` gives each one's source and destination.
-#[inline(always)]
-unsafe fn equal_runs(len: usize, count: usize, ends: impl Fn(usize) -> (isize, isize)) {
-    macro_rules! each {
-        ($copy:expr, $len:expr) => {
-            for index in 0..count {
-                let (from, to) = ends(index);
-                // SAFETY: passed on; the match has picked a width that suits `len`.
-                unsafe { $copy(from, to, $len) }
-            }
-        };
-    }
-    match len {
-        1 => each!(one_move::<1>, 0),
-        2 => each!(one_move::<2>, 0),
-        4 => each!(one_move::<4>, 0),
-        8 => each!(one_move::<8>, 0),
-        16 => each!(one_move::<16>, 0),
-        32 => each!(one_move::<32>, 0),
-        3 => each!(two_moves::<2>, 3),
-        5..8 => each!(two_moves::<4>, len),
-        9..16 => each!(two_moves::<8>, len),
-        17..32 => each!(two_moves::<16>, len),
-        33..=64 => each!(two_moves::<32>, len),
-        65..=128 => each!(two_moves::<64>, len),
-        _ => each!(long_run, len),
-    }
-}
-
-#[inline(always)]
-unsafe fn any_run(from: isize, to: isize, len: usize) {
-    // SAFETY: passed on; each width suits its lengths.
-    unsafe {
-        match len {
-            0 => {}
-            1 => one_move::<1>(from, to, 0),
-            2..4 => two_moves::<2>(from, to, len),
-            4..8 => two_moves::<4>(from, to, len),
-            8..16 => two_moves::<8>(from, to, len),
-            16..32 => two_moves::<16>(from, to, len),
-            32..=64 => two_moves::<32>(from, to, len),
-            _ => long_run(from, to, len),
+impl<const PACK: bool> Loop for Listed<'_, PACK> {
+    #[inline(always)]
+    fn each(self, copy: impl Fn(isize, isize)) {
+        for (index, offset) in self.offsets.iter().enumerate() {
+            let (from, to) =
+                direct::<PACK, _>(self.at.wrapping_add(*offset), step(self.packed, index, self.len as isize));
+            copy(from, to);
         }
     }
-}
-
-/// `len` is at least 64.
-#[inline(always)]
-unsafe fn long_run(from: isize, to: isize, len: usize) {
-    // SAFETY: passed on; every move ends at or before `len`.
-    unsafe {
-        if len > LONG_RUN {
-            return ptr::copy_nonoverlapping(address::<u8>(from), address(to), len);
-        }
-        let mut done = 0;
-        while done + 64 < len {
-            one_move::<64>(from, to, done);
-            done += 64;
-        }
-        one_move::<64>(from, to, len - 64);
-    }
-}
-
-/// Covers from `WIDTH` to twice `WIDTH` bytes with two moves that may overlap.
-#[inline(always)]
-unsafe fn two_moves<const WIDTH: usize>(from: isize, to: isize, len: usize) {
-    // SAFETY: passed on.
-    unsafe {
-        one_move::<WIDTH>(from, to, 0);
-        one_move::<WIDTH>(from, to, len - WIDTH);
-    }
-}
-
-#[inline(always)]
-unsafe fn one_move<const WIDTH: usize>(from: isize, to: isize, skip: usize) {
-    let [from, to] = [from, to].map(|at| address::<MaybeUninit<[u8; WIDTH]>>(at.wrapping_add_unsigned(skip)));
-    // SAFETY: passed on; the type has no alignment.
-    unsafe { to.write(from.read()) }
-}
-
-#[inline(always)]
-fn address<T>(at: isize) -> *mut T {
-    ptr::with_exposed_provenance_mut(at as usize)
 }

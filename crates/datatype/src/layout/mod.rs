@@ -3,16 +3,19 @@
 //! Offsets wrap. The constructors have checked that every byte's final offset fits.
 
 mod copy;
+mod moves;
+mod program;
+mod stripe;
 mod walk;
 
 use std::sync::Arc;
 
 pub(crate) use copy::transfer;
+use program::{GROUP, Program};
+pub use stripe::Stripe;
 
 /// A part of a list with at most this many runs is dissolved into the list's own runs.
 const INLINE_RUNS: usize = 4;
-/// The runs of a table are sorted by size in groups of this many.
-const GROUP: usize = 128;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Layout {
@@ -48,8 +51,7 @@ enum Lengths {
     Varied {
         /// The packed offset of each run, and then the total.
         starts: Vec<usize>,
-        /// Each whole group's runs by size. Copying in this order makes the branch on the size predictable.
-        order: Vec<u8>,
+        programs: Vec<Program>,
     },
 }
 
@@ -101,12 +103,8 @@ impl Layout {
             }
             Lengths::Equal(length)
         } else {
-            let order = runs.chunks_exact(GROUP).flat_map(|group| {
-                let mut order: [u8; GROUP] = std::array::from_fn(|index| index as u8);
-                order.sort_by_key(|&index| copy::size_class(group[index as usize].1));
-                order
-            });
-            Lengths::Varied { starts: prefix_sums(runs.iter().map(|run| run.1)), order: order.collect() }
+            let programs = runs.chunks(GROUP).map(Program::new).collect();
+            Lengths::Varied { starts: prefix_sums(runs.iter().map(|run| run.1)), programs }
         };
         let table = Table { offsets: runs.iter().map(|run| run.0).collect(), lengths };
         Self { offset: 0, size: table.start(runs.len()), runs: runs.len(), shape: Shape::Table(Arc::new(table)) }

@@ -85,6 +85,9 @@ fn part(visitor: &mut impl Visitor, origin: isize, layout: &Layout, from: usize,
 
 /// Visits the packed bytes `from..to`, which are not empty, of copies of `item` without end.
 pub(super) fn repeated(visitor: &mut impl Visitor, at: isize, stride: isize, item: &Layout, from: usize, to: usize) {
+    if to <= item.size {
+        return part(visitor, at, item, from, to);
+    }
     let (mut first, head) = (from / item.size, from % item.size);
     if head + (to - from) <= item.size {
         return part(visitor, step(at, first, stride), item, head, head + (to - from));

@@ -8,7 +8,7 @@ use super::Code;
 use super::numbers::{Complex, Integer, Number, Real};
 use crate::simd::vectorised;
 
-type Loop = unsafe fn(*const u8, *const u8, *mut u8, usize);
+pub(super) type Loop = unsafe fn(*const u8, *const u8, *mut u8, usize);
 
 /// A predefined operation on one type of element.
 #[derive(Clone, Copy, Debug)]
@@ -37,7 +37,11 @@ impl Kernel {
 
 /// The loops of one predefined datatype, by operation.
 #[derive(Clone, Copy)]
-pub(crate) struct Kernels([Option<Loop>; Code::Keep as usize + 1]);
+pub(crate) struct Kernels {
+    packed: [Option<Loop>; Code::Keep as usize + 1],
+    /// `MINLOC` and `MAXLOC` on pairs in memory. These take a count, not bytes.
+    padded: Option<[Loop; 2]>,
+}
 
 impl Kernels {
     /// Only the two operations that every type has.
@@ -51,16 +55,21 @@ impl Kernels {
                 unsafe { ptr::copy(right, out, bytes) }
             }
         });
-        Self(loops)
+        Self { packed: loops, padded: None }
     };
 
     #[inline]
     pub fn get(&self, code: Code, width: usize) -> Option<Kernel> {
-        self.0[code as usize].filter(|_| width > 0).map(|run| Kernel { run, width })
+        self.packed[code as usize].filter(|_| width > 0).map(|run| Kernel { run, width })
+    }
+
+    #[inline]
+    pub(super) fn padded(&self, code: Code) -> Option<Loop> {
+        self.padded.map(|loops| loops[usize::from(code == Code::MaxLocation)])
     }
 
     const fn with<R: Rule>(mut self) -> Self {
-        self.0[R::CODE as usize] = Some(fold::<R>);
+        self.packed[R::CODE as usize] = Some(fold::<R>);
         self
     }
 
@@ -92,7 +101,8 @@ pub(crate) const fn complex<T: Real>() -> Kernels {
 }
 
 pub(crate) const fn located<V: Copy + PartialOrd, I: Copy + PartialOrd>() -> Kernels {
-    Kernels::NONE.with::<MinLocation<V, I>>().with::<MaxLocation<V, I>>()
+    let padded: [Loop; 2] = [fold_padded::<V, I, MinLocation<V, I>>, fold_padded::<V, I, MaxLocation<V, I>>];
+    Kernels { padded: Some(padded), ..Kernels::NONE.with::<MinLocation<V, I>>().with::<MaxLocation<V, I>>() }
 }
 
 trait Rule {
@@ -146,39 +156,79 @@ impl<V: Copy + PartialOrd, I: Copy + PartialOrd> Located<V, I> {
     }
 }
 
-const BLOCK: usize = 64;
+/// The loop for pairs as they lie in memory, where their padding is neither read nor written.
+///
+/// # Safety
+/// That of [`Kernel::run`], for the members of `count` pairs.
+unsafe fn fold_padded<V, I, R>(left: *const u8, right: *const u8, out: *mut u8, count: usize)
+where
+    R: Rule<Item = Located<V, I>>,
+{
+    let index_at = size_of::<V>().next_multiple_of(align_of::<I>());
+    for at in (0..count).map(|pair| pair * size_of::<(V, I)>()) {
+        // SAFETY: these are the members' offsets in a C struct.
+        unsafe {
+            let read = |pairs: *const u8| {
+                Located(
+                    pairs.add(at).cast::<V>().read_unaligned(),
+                    pairs.add(at + index_at).cast::<I>().read_unaligned(),
+                )
+            };
+            let Located(value, index) = R::combine(read(left), read(right));
+            out.add(at).cast::<V>().write_unaligned(value);
+            out.add(at + index_at).cast::<I>().write_unaligned(index);
+        }
+    }
+}
+
+const VECTOR: usize = 32;
 
 /// # Safety
 /// That of [`Kernel::run`].
 unsafe fn fold<R: Rule>(left: *const u8, right: *const u8, out: *mut u8, bytes: usize) {
     let width = size_of::<R::Item>();
-    let blocks = if width <= 16 && width.is_power_of_two() { bytes / BLOCK } else { 0 };
-    if blocks > 0 {
-        vectorised(
-            #[inline(always)]
-            move || {
-                for at in (0..blocks).map(|block| block * BLOCK) {
-                    // A whole block is read before any of it is written. Otherwise the compiler would keep the vector
-                    // loop for when `out` is neither input.
-                    let mut result = MaybeUninit::<[u8; BLOCK]>::uninit();
-                    // SAFETY: the block is inside all three.
-                    unsafe {
-                        elements::<R>(left.add(at), right.add(at), result.as_mut_ptr().cast(), 0, BLOCK / width);
-                        out.add(at).cast::<MaybeUninit<[u8; BLOCK]>>().write(result);
-                    }
-                }
-            },
-        );
+    if bytes < VECTOR || align_of::<R::Item>() > 8 || !width.is_power_of_two() || width > VECTOR {
+        // SAFETY: passed on.
+        return unsafe { elements::<R>(left, right, out, bytes / width) };
     }
-    // SAFETY: these are the elements after the last block.
-    unsafe { elements::<R>(left, right, out, blocks * BLOCK / width, bytes / width) }
+    vectorised(
+        #[inline(always)]
+        // SAFETY: every block lies inside the `bytes` of all three.
+        move || unsafe {
+            // The ends overlap the middle, which is aligned, since a store that crosses a cache line costs two. They
+            // are computed first, while the inputs are intact.
+            let (head, tail) = (block::<R, VECTOR>(left, right, 0), block::<R, VECTOR>(left, right, bytes - VECTOR));
+            let mut at = VECTOR - (out.addr() % VECTOR) / width * width;
+            while at + 4 * VECTOR < bytes {
+                out.add(at).cast::<Block<{ 4 * VECTOR }>>().write(block::<R, _>(left, right, at));
+                at += 4 * VECTOR;
+            }
+            while at + VECTOR < bytes {
+                out.add(at).cast::<Block<VECTOR>>().write(block::<R, _>(left, right, at));
+                at += VECTOR;
+            }
+            out.cast::<Block<VECTOR>>().write(head);
+            out.add(bytes - VECTOR).cast::<Block<VECTOR>>().write(tail);
+        },
+    );
+}
+
+type Block<const BYTES: usize> = MaybeUninit<[u8; BYTES]>;
+
+/// The result for `BYTES` bytes at `at`. Computed straight into `out`, it would be vectorised only when that is neither input.
+#[inline(always)]
+unsafe fn block<R: Rule, const BYTES: usize>(left: *const u8, right: *const u8, at: usize) -> Block<BYTES> {
+    let mut result = Block::uninit();
+    // SAFETY: the caller's inputs have these bytes.
+    unsafe { elements::<R>(left.add(at), right.add(at), result.as_mut_ptr().cast(), BYTES / size_of::<R::Item>()) };
+    result
 }
 
 #[inline(always)]
-unsafe fn elements<R: Rule>(left: *const u8, right: *const u8, out: *mut u8, first: usize, end: usize) {
+unsafe fn elements<R: Rule>(left: *const u8, right: *const u8, out: *mut u8, count: usize) {
     let (left, right, out) = (left.cast::<R::Item>(), right.cast::<R::Item>(), out.cast::<R::Item>());
-    for i in first..end {
-        // SAFETY: the caller's three arrays have `end` elements.
+    for i in 0..count {
+        // SAFETY: the caller's three arrays have `count` elements.
         unsafe { out.add(i).write_unaligned(R::combine(left.add(i).read_unaligned(), right.add(i).read_unaligned())) }
     }
 }

@@ -95,14 +95,19 @@ impl Op {
     /// of its predefined types.
     #[inline]
     pub fn reducer<'a>(&'a self, datatype: &'a Datatype) -> Result<Reducer<'a>> {
+        let gap_free = datatype.is_contiguous(usize::MAX);
         let method = match &self.0 {
             Definition::Predefined { code: Code::Replace | Code::Keep, .. } => {
                 return Err(error!(Op, "{self} is only for one-sided accumulate calls"));
             }
-            Definition::Predefined { .. } => Method::Kernel(self.packed_kernel(datatype)?),
+            Definition::Predefined { code, .. } => {
+                let kernel = self.packed_kernel(datatype)?;
+                let padded = datatype.named().filter(|_| !gap_free).and_then(|pair| pair.kernels.padded(*code));
+                padded.map_or(Method::Kernel(kernel), Method::PaddedPairs)
+            }
             Definition::User { function, .. } => Method::User(&**function),
         };
-        Ok(Reducer { method, commutative: self.is_commutative(), gap_free: datatype.is_contiguous(usize::MAX) })
+        Ok(Reducer { method, commutative: self.is_commutative(), gap_free })
     }
 
     /// The kernel for the *packed* bytes of a datatype, as one-sided accumulation needs it: left is the origin, right is
@@ -143,6 +148,7 @@ pub struct Reducer<'a> {
 #[derive(Clone, Copy)]
 enum Method<'a> {
     Kernel(Kernel),
+    PaddedPairs(kernels::Loop),
     User(&'a UserFunction),
 }
 
@@ -166,6 +172,10 @@ impl Reducer<'_> {
     pub fn apply(self, left: Buffer, right: Buffer) {
         match self.method {
             Method::Kernel(kernel) => kernel.apply(left, right),
+            // SAFETY: both buffers hold that many pairs.
+            Method::PaddedPairs(run) => unsafe {
+                run(left.base(), right.base(), right.base(), left.count().min(right.count()))
+            },
             Method::User(function) if right.count() > 0 => function(left, right),
             Method::User(_) => {}
         }

@@ -142,6 +142,17 @@ impl PartialOrd for Quad {
 
 #[cfg(not(target_arch = "x86_64"))]
 pub(crate) use Quad as LongDouble;
+#[cfg(not(target_arch = "x86_64"))]
+impl LongDouble {
+    pub fn from_bits(bits: u128) -> Self {
+        Self(bits)
+    }
+
+    pub fn to_bits(self) -> u128 {
+        self.0
+    }
+}
+
 #[cfg(target_arch = "x86_64")]
 pub(crate) use x87::LongDouble;
 
@@ -149,10 +160,21 @@ pub(crate) use x87::LongDouble;
 mod x87 {
     use super::{INFINITY, Number, Ordering, Quad, Real, SIGN};
 
-    /// Sign, 15 bits of exponent and 64 of significand, with the leading one explicit; then 6 bytes of padding.
+    /// The significand, with its leading one explicit, then the exponent and the sign. The padding is left alone: reading
+    /// it right after the processor has stored the ten bytes would stall.
     #[derive(Clone, Copy)]
-    #[repr(transparent)]
-    pub(crate) struct LongDouble(pub u128);
+    #[repr(C, align(16))]
+    pub(crate) struct LongDouble(u64, u16);
+
+    impl LongDouble {
+        pub fn from_bits(bits: u128) -> Self {
+            Self(bits as u64, (bits >> 64) as u16)
+        }
+
+        pub fn to_bits(self) -> u128 {
+            u128::from(self.1) << 64 | u128::from(self.0)
+        }
+    }
 
     const LEADING_ONE: u128 = 1 << 63;
     /// The bits of fraction that binary128 has more.
@@ -180,12 +202,13 @@ mod x87 {
 
     impl Real for LongDouble {
         fn negated(self) -> Self {
-            Self(self.0 ^ 1 << 79)
+            Self(self.0, self.1 ^ 1 << 15)
         }
     }
 
     impl From<LongDouble> for Quad {
-        fn from(LongDouble(bits): LongDouble) -> Self {
+        fn from(number: LongDouble) -> Self {
+            let bits = number.to_bits();
             Self((bits >> 64) << 112 | (bits & (LEADING_ONE - 1)) << EXTRA)
         }
     }
@@ -201,7 +224,7 @@ mod x87 {
             };
             let exponent = rounded >> 63;
             let leading = if exponent > 0 { LEADING_ONE } else { 0 };
-            Self((bits >> 127) << 79 | exponent << 64 | leading | rounded & (LEADING_ONE - 1))
+            Self::from_bits((bits >> 127) << 79 | exponent << 64 | leading | rounded & (LEADING_ONE - 1))
         }
     }
 
