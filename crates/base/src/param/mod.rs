@@ -1,6 +1,7 @@
 //! The parameter registry. A parameter is one typed declaration in a layer's module below; the environment, the
 //! command line and the listings all come from it, and code reaches the value only through [`Param::get`].
 
+pub mod coll;
 mod kind;
 pub mod transport;
 
@@ -14,7 +15,7 @@ use crate::{Result, error};
 
 /// Every parameter of every layer.
 pub fn all() -> impl Iterator<Item = &'static Entry> {
-    [transport::ALL].into_iter().flatten().copied()
+    [coll::ALL, transport::ALL].into_iter().flatten().copied()
 }
 
 pub fn find(name: &str) -> Option<&'static Entry> {

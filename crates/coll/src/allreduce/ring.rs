@@ -1,0 +1,13 @@
+//! A ring reduce-scatter, then a ring allgather. Needs a commutative operation and changes the bits.
+//! Cost `2 (p - 1) α + 2 n β + n γ`.
+
+use muster_datatype::{Buffer, Reducer};
+
+use crate::blocks::{Cuts, balanced};
+use crate::{Channel, allgather, reduce_scatter};
+
+pub async fn run(channel: &impl Channel, reducer: Reducer<'_>, input: Buffer<'_>, out: Buffer<'_>) {
+    let cuts = balanced(input.count(), channel.size());
+    reduce_scatter::ring::circulate(channel, reducer, cuts.blocks(input), cuts.blocks(out)).await;
+    allgather::ring::run(channel, None, cuts.blocks(out)).await;
+}

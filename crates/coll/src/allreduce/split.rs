@@ -1,0 +1,12 @@
+//! Each rank reduces one `p`-th of the data and sends it to everyone. Two steps; cost `2 (p - 1) α + 2 n β + n γ`.
+
+use muster_datatype::{Buffer, Reducer};
+
+use crate::blocks::{Cuts, balanced};
+use crate::{Channel, allgather, reduce_scatter};
+
+pub async fn run(channel: &impl Channel, reducer: Reducer<'_>, input: Buffer<'_>, out: Buffer<'_>) {
+    let cuts = balanced(input.count(), channel.size());
+    reduce_scatter::direct::run(channel, reducer, cuts.blocks(input), cuts.blocks(out)(channel.rank())).await;
+    allgather::direct::run(channel, None, cuts.blocks(out)).await;
+}

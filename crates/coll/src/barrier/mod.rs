@@ -1,0 +1,40 @@
+mod bruck;
+mod direct;
+mod tree;
+
+use muster_base::param::Entry;
+use muster_base::param::coll::Barrier::{self, *};
+use muster_base::param::coll::{BARRIER_BRUCK_RADIX, BARRIER_TREE_RADIX};
+
+use crate::Channel;
+use crate::select::{Algorithm, Rule, Traits, rule};
+
+impl Algorithm for Barrier {
+    const RULES: &[Rule<Self>] = &[
+        rule(Direct).ranks(6),
+        rule(Direct).crowded().ranks(16),
+        rule(Linear).crowded().ranks(128),
+        rule(Tree).crowded(),
+        rule(Bruck),
+    ];
+
+    fn traits(self) -> Traits {
+        static BRUCK: [&Entry; 1] = [&BARRIER_BRUCK_RADIX.entry];
+        static TREE: [&Entry; 1] = [&BARRIER_TREE_RADIX.entry];
+        match self {
+            Bruck => Traits::knobs(&BRUCK),
+            Tree => Traits::knobs(&TREE),
+            Direct | Linear => Traits::PLAIN,
+        }
+    }
+}
+
+#[inline]
+pub async fn barrier(channel: &impl Channel) {
+    match Barrier::choose(channel, 0) {
+        Direct => direct::run(channel).await,
+        Linear => tree::run(channel, channel.size().max(2) as usize).await,
+        Bruck => bruck::run(channel, BARRIER_BRUCK_RADIX.get()).await,
+        Tree => tree::run(channel, BARRIER_TREE_RADIX.get()).await,
+    }
+}

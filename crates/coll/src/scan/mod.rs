@@ -1,0 +1,47 @@
+mod linear;
+mod recursive_doubling;
+
+use muster_base::param::coll::Scan::{self, *};
+use muster_datatype::{Buffer, Reducer};
+
+use crate::Channel;
+use crate::fold::same;
+use crate::scratch::Scratch;
+use crate::select::{Algorithm, Rule, Traits, rule};
+
+impl Algorithm for Scan {
+    const RULES: &[Rule<Self>] = &[rule(RecursiveDoubling)];
+
+    fn traits(self) -> Traits {
+        Traits { keeps_bits: self == RecursiveDoubling, ..Traits::PLAIN }
+    }
+}
+
+pub async fn scan(channel: &impl Channel, reducer: Reducer<'_>, input: Buffer<'_>, out: Buffer<'_>) {
+    scan_from(channel, reducer, input, out, 0).await;
+}
+
+/// Every input moves one rank up, and the ranks from 1 on scan what they got.
+pub async fn exscan(channel: &impl Channel, reducer: Reducer<'_>, input: Buffer<'_>, out: Buffer<'_>) {
+    let rank = channel.rank();
+    let sends = rank + 1 < channel.size();
+    if sends {
+        channel.send(rank + 1, input);
+    }
+    if rank == 0 {
+        return channel.settle(0, 0).await;
+    }
+    let mut scratch = Scratch::default();
+    let shifted = if sends && same(input, out) { scratch.like(out) } else { out };
+    channel.receive(rank - 1, shifted);
+    channel.settle(0, 0).await;
+    scan_from(channel, reducer, shifted, out, 1).await;
+}
+
+/// An inclusive scan over the ranks from `first` on.
+async fn scan_from(channel: &impl Channel, reducer: Reducer<'_>, input: Buffer<'_>, out: Buffer<'_>, first: u32) {
+    match Scan::choose_for(channel, input.len(), reducer) {
+        RecursiveDoubling => recursive_doubling::run(channel, reducer, input, out, first).await,
+        Linear => linear::run(channel, reducer, input, out, first).await,
+    }
+}

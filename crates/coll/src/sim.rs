@@ -1,0 +1,304 @@
+//! Runs the real algorithms on many ranks in one thread, with real data and a modelled clock.
+//!
+//! It also finds the faults that a fast transport hides: a deadlock when sends wait for their receives, a buffer that
+//! changes while it is being sent, and an operation left open.
+
+use std::cell::{RefCell, RefMut};
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashMap, VecDeque};
+use std::future::poll_fn;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::rc::Rc;
+use std::task::{Context, Poll, Waker};
+
+use muster_base::{Error, Result, ensure, error};
+use muster_datatype::Buffer;
+
+use crate::{Channel, Fold};
+
+/// The costs of the model, in nanoseconds. Each rank has one link out and one in.
+#[derive(Clone, Copy, Debug)]
+pub struct Network {
+    pub latency: f64,
+    /// What posting a send or a receive costs the rank.
+    pub overhead: f64,
+    pub per_byte: f64,
+    pub per_reduced_byte: f64,
+    /// A message of this many bytes or more is read only when its receive is posted. With 0, every message is.
+    pub rendezvous_from: usize,
+}
+
+impl Network {
+    /// Round figures for a 100 Gb/s fabric.
+    pub const FABRIC: Self =
+        Self { latency: 1000.0, overhead: 150.0, per_byte: 0.08, per_reduced_byte: 0.05, rendezvous_from: 128 << 10 };
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Simulation {
+    pub ranks: u32,
+    /// The size of a second group, which makes the communicator an intercommunicator.
+    pub remote_ranks: u32,
+    pub crowded: bool,
+    pub network: Network,
+    /// Runs the ranks in an order drawn from this seed, rather than by their clocks.
+    pub shuffle: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Report {
+    /// When the last rank ended.
+    pub nanoseconds: f64,
+    pub messages: usize,
+    pub bytes: usize,
+}
+
+impl Simulation {
+    pub fn new(ranks: u32) -> Self {
+        Self { ranks, remote_ranks: 0, crowded: false, network: Network::FABRIC, shuffle: None }
+    }
+
+    /// Runs `program` on every rank. Errors that a rank's program did not take from its channel are returned.
+    pub fn run(self, program: impl AsyncFn(&Endpoint)) -> Result<Report> {
+        let processes = 0..self.ranks + self.remote_ranks;
+        let world = RefCell::new(World {
+            simulation: self,
+            ranks: processes.clone().map(|_| Rank::default()).collect(),
+            pairs: HashMap::new(),
+            runnable: BinaryHeap::new(),
+            report: Report::default(),
+        });
+        processes.clone().for_each(|process| world.borrow_mut().wake(process));
+        let endpoints: Vec<_> = processes.map(|process| Endpoint { world: &world, process }).collect();
+        let mut programs: Vec<_> = endpoints.iter().map(|endpoint| Some(Box::pin(program(endpoint)))).collect();
+        let next = || world.borrow_mut().runnable.pop();
+        while let Some(Reverse((_, process))) = next() {
+            let slot = &mut programs[process as usize];
+            if slot.as_mut().is_some_and(|it| it.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_ready()) {
+                *slot = None;
+                ensure!(world.borrow().ranks[process as usize].open == [0, 0], Intern, "rank {process} left work open");
+            }
+        }
+        if let Some(process) = programs.iter().position(Option::is_some) {
+            return Err(error!(Intern, "deadlock: rank {process} waits for ever"));
+        }
+        endpoints.iter().try_for_each(Endpoint::outcome)?;
+        let world = world.borrow();
+        ensure!(world.pairs.is_empty(), Intern, "a message was never received");
+        Ok(Report { nanoseconds: world.ranks.iter().map(|rank| rank.clock).fold(0.0, f64::max), ..world.report })
+    }
+}
+
+const SENDS: usize = 0;
+const RECEIVES: usize = 1;
+
+#[derive(Default)]
+struct Rank {
+    clock: f64,
+    /// The next three are indexed by `SENDS` and `RECEIVES`.
+    open: [usize; 2],
+    link_free_at: [f64; 2],
+    closed_at: [f64; 2],
+    waits_for: Option<[usize; 2]>,
+    error: Option<Error>,
+}
+
+struct Message {
+    bytes: Rc<[u8]>,
+    departs_at: f64,
+    /// The sender's buffer, if the send stays open until it is matched.
+    held: Option<Buffer<'static>>,
+}
+
+enum Target {
+    Buffer(Buffer<'static>),
+    Fold(Fold),
+}
+
+/// What is unmatched from one rank to another. One of the two is empty.
+#[derive(Default)]
+struct Pair {
+    messages: VecDeque<Message>,
+    receives: VecDeque<(Target, f64)>,
+}
+
+struct World {
+    simulation: Simulation,
+    ranks: Vec<Rank>,
+    pairs: HashMap<(u32, u32), Pair>,
+    runnable: BinaryHeap<Reverse<(u64, u32)>>,
+    report: Report,
+}
+
+impl World {
+    fn wake(&mut self, process: u32) {
+        let turn = match self.simulation.shuffle {
+            Some(seed) => {
+                BuildHasherDefault::<DefaultHasher>::default().hash_one((seed, process, self.report.messages))
+            }
+            None => self.ranks[process as usize].closed_at[RECEIVES] as u64,
+        };
+        self.runnable.push(Reverse((turn, process)));
+    }
+
+    fn close(&mut self, process: u32, side: usize, at: f64, error: Option<Error>) {
+        let rank = &mut self.ranks[process as usize];
+        rank.open[side] -= 1;
+        rank.closed_at[side] = rank.closed_at[side].max(at);
+        rank.error = rank.error.take().or(error);
+        let open = rank.open;
+        if rank.waits_for.take_if(|most| open[SENDS] <= most[SENDS] && open[RECEIVES] <= most[RECEIVES]).is_some() {
+            self.wake(process);
+        }
+    }
+
+    /// Changes a pair's queues, and delivers a message if that makes a match.
+    fn post(&mut self, from: u32, to: u32, change: impl FnOnce(&mut Pair)) {
+        let mut pair = self.pairs.remove(&(from, to)).unwrap_or_default();
+        change(&mut pair);
+        if !pair.receives.is_empty()
+            && let Some(message) = pair.messages.pop_front()
+            && let Some((target, posted_at)) = pair.receives.pop_front()
+        {
+            self.deliver(from, to, &message, target, posted_at);
+        }
+        if !pair.messages.is_empty() || !pair.receives.is_empty() {
+            self.pairs.insert((from, to), pair);
+        }
+    }
+
+    fn deliver(&mut self, from: u32, to: u32, message: &Message, target: Target, posted_at: f64) {
+        let network = self.simulation.network;
+        let len = message.bytes.len();
+        let changed = message.held.is_some_and(|buffer| buffer.to_vec() != *message.bytes);
+        let (room, per_byte) = match target {
+            Target::Buffer(into) => {
+                into.unpack(0, &message.bytes[..len.min(into.len())]);
+                (into.len(), network.per_byte)
+            }
+            Target::Fold(fold) => {
+                // SAFETY: the fold is still open, and the fragment is no longer than it.
+                unsafe { fold.apply(0, &message.bytes[..len.min(fold.bytes)]) };
+                (fold.bytes, network.per_byte + network.per_reduced_byte)
+            }
+        };
+        let cleared_at = if message.held.is_some() { posted_at + network.latency } else { 0.0 };
+        let link = &mut self.ranks[to as usize].link_free_at[RECEIVES];
+        *link = link.max(message.departs_at.max(cleared_at) + network.latency) + len as f64 * per_byte;
+        let arrived_at = *link;
+        if message.held.is_some() {
+            let fault = changed.then(|| error!(Intern, "rank {from} changed a buffer that it was sending"));
+            self.close(from, SENDS, arrived_at - network.latency, fault);
+        }
+        let fault = (len > room).then(|| error!(Truncate, "rank {from} sent {len} bytes where {room} fit"));
+        self.close(to, RECEIVES, arrived_at, fault);
+    }
+}
+
+/// One simulated rank's channel.
+pub struct Endpoint<'a> {
+    world: &'a RefCell<World>,
+    process: u32,
+}
+
+impl Endpoint<'_> {
+    /// The rank's number in the whole simulation, where the second group follows the first.
+    pub fn process(&self) -> u32 {
+        self.process
+    }
+
+    /// The first process of this rank's group, and the sizes of this group and the other.
+    fn group(&self) -> (u32, u32, u32) {
+        let Simulation { ranks, remote_ranks, .. } = self.world.borrow().simulation;
+        if self.process < ranks { (0, ranks, remote_ranks) } else { (ranks, remote_ranks, ranks) }
+    }
+
+    fn process_of(&self, peer: u32) -> u32 {
+        let (first, size, remote_size) = self.group();
+        assert!(peer < size + remote_size, "there is no peer {peer}");
+        (first + peer) % (size + remote_size)
+    }
+
+    fn own(&self) -> RefMut<'_, Rank> {
+        RefMut::map(self.world.borrow_mut(), |world| &mut world.ranks[self.process as usize])
+    }
+
+    fn post_receive(&self, from: u32, target: Target) {
+        let (from, world) = (self.process_of(from), &mut *self.world.borrow_mut());
+        let rank = &mut world.ranks[self.process as usize];
+        rank.open[RECEIVES] += 1;
+        rank.clock += world.simulation.network.overhead;
+        let posted_at = rank.clock;
+        world.post(from, self.process, |pair| pair.receives.push_back((target, posted_at)));
+    }
+}
+
+fn while_open(buffer: Buffer) -> Buffer<'static> {
+    // SAFETY: by `Channel`'s contract the buffer outlives its operation, and a simulation stops where one does not.
+    unsafe { std::mem::transmute(buffer) }
+}
+
+impl Channel for Endpoint<'_> {
+    fn rank(&self) -> u32 {
+        self.process - self.group().0
+    }
+
+    fn size(&self) -> u32 {
+        self.group().1
+    }
+
+    fn remote_size(&self) -> u32 {
+        self.group().2
+    }
+
+    fn crowded(&self) -> bool {
+        self.world.borrow().simulation.crowded
+    }
+
+    fn send(&self, to: u32, data: Buffer) {
+        self.multicast([to].into_iter(), data);
+    }
+
+    fn multicast(&self, to: impl Iterator<Item = u32> + Clone, data: Buffer) {
+        let bytes = Rc::<[u8]>::from(data.to_vec());
+        for to in to {
+            let (to, world) = (self.process_of(to), &mut *self.world.borrow_mut());
+            let (network, rank) = (world.simulation.network, &mut world.ranks[self.process as usize]);
+            let held = (bytes.len() >= network.rendezvous_from).then(|| while_open(data));
+            rank.open[SENDS] += usize::from(held.is_some());
+            rank.clock += network.overhead;
+            let departs_at = rank.clock.max(rank.link_free_at[SENDS]);
+            rank.link_free_at[SENDS] = departs_at + bytes.len() as f64 * network.per_byte;
+            world.report.messages += 1;
+            world.report.bytes += bytes.len();
+            let message = Message { bytes: bytes.clone(), departs_at, held };
+            world.post(self.process, to, |pair| pair.messages.push_back(message));
+        }
+    }
+
+    fn receive(&self, from: u32, into: Buffer) {
+        self.post_receive(from, Target::Buffer(while_open(into)));
+    }
+
+    fn receive_fold(&self, from: u32, fold: Fold) {
+        self.post_receive(from, Target::Fold(fold));
+    }
+
+    fn settle(&self, sends: usize, receives: usize) -> impl Future<Output = ()> {
+        poll_fn(move |_| {
+            let (mut rank, most) = (self.own(), [sends, receives]);
+            if rank.open[SENDS] > sends || rank.open[RECEIVES] > receives {
+                rank.waits_for = Some(most);
+                return Poll::Pending;
+            }
+            for side in [SENDS, RECEIVES].into_iter().filter(|&side| most[side] == 0) {
+                rank.clock = rank.clock.max(rank.closed_at[side]);
+            }
+            Poll::Ready(())
+        })
+    }
+
+    fn outcome(&self) -> Result<()> {
+        self.own().error.take().map_or(Ok(()), Err)
+    }
+}
