@@ -1,0 +1,179 @@
+//! What a collective algorithm sends and receives through: one call's share of a communicator.
+
+use std::cell::Cell;
+use std::future::poll_fn;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::Poll;
+
+use muster_base::Result;
+use muster_coll::Fold;
+use muster_datatype::Buffer;
+use muster_transport::{Head, Peer};
+use smallvec::SmallVec;
+
+use super::Comm;
+use crate::progress::task;
+use crate::runtime;
+use crate::worker::Core;
+use crate::worker::matching::Envelope;
+use crate::worker::memory::{Memory, Sink};
+use crate::worker::slots::{Notify, Open, Tally};
+
+/// The buffers given to it are in use until `settle` says otherwise, so it must be settled before it is dropped.
+pub struct Channel<'a> {
+    comm: &'a Comm,
+    tag: i32,
+    signature: u64,
+    /// Made when the first operation stays open.
+    tally: Cell<Option<u32>>,
+}
+
+impl Comm {
+    /// The channel of the next collective call. A message from a call with another `signature` is an error.
+    #[inline(always)]
+    pub fn channel(&self, signature: u64) -> Channel<'_> {
+        self.channel_at(self.next_sequence(), signature)
+    }
+
+    /// Takes the next collective call's number, for a call that makes its channel later or many times.
+    #[inline(always)]
+    pub fn next_sequence(&self) -> u32 {
+        let sequence = self.sequence.load(Relaxed);
+        self.sequence.store(sequence.wrapping_add(1), Relaxed);
+        sequence
+    }
+
+    #[inline(always)]
+    pub fn channel_at(&self, sequence: u32, signature: u64) -> Channel<'_> {
+        Channel { comm: self, tag: sequence as i32 & i32::MAX, signature, tally: Cell::new(None) }
+    }
+}
+
+impl Channel<'_> {
+    #[inline(always)]
+    fn route(&self, to: u32) -> (Peer, Head) {
+        let comm = self.comm;
+        // The receiver numbers the other side's ranks after its own.
+        let (peer, source) = match to.checked_sub(comm.size()) {
+            None => (comm.group.peer(to), comm.rank),
+            Some(remote) => (comm.targets.peer(remote), comm.targets.size() + comm.rank),
+        };
+        let context = comm.context.collective();
+        (peer, Head { kind: 0, context, source: source as i32, tag: self.tag, word: self.signature })
+    }
+
+    #[inline(always)]
+    fn tally(&self, core: &mut Core) -> u32 {
+        let id = self.tally.get().unwrap_or_else(|| core.slots.tallies.insert(Tally::default()) as u32);
+        self.tally.set(Some(id));
+        id
+    }
+
+    #[inline]
+    fn post_receive(&self, from: u32, sink: Sink) {
+        let core = &mut self.comm.lane.lock().core;
+        let pattern = Envelope { context: self.comm.context.collective(), source: from as i32, tag: self.tag };
+        let notify = Notify::Tally { id: self.tally(core), is_send: false };
+        core.receive(pattern, self.signature, sink, notify);
+    }
+
+    /// True once no more than `limit` is open. A tally with nothing to tell is given back.
+    #[inline(always)]
+    fn is_settled(&self, core: &mut Core, id: u32, limit: Open) -> bool {
+        let tally = &core.slots.tallies[id as usize];
+        let open = tally.open;
+        if open.is_within(Open::default()) && tally.error.is_none() {
+            core.slots.tallies.remove(id as usize);
+            self.tally.set(None);
+        }
+        open.is_within(limit)
+    }
+
+    #[inline(never)]
+    fn poll_settled(&self, id: u32, limit: Open, context: &std::task::Context) -> Poll<()> {
+        let lane = self.comm.lane;
+        if task::may_block(context) {
+            return lane.wait(|core| self.is_settled(core, id, limit).then_some(Poll::Ready(())));
+        }
+        let core = &mut lane.lock().core;
+        if self.is_settled(core, id, limit) {
+            return Poll::Ready(());
+        }
+        core.slots.tallies[id as usize].waiter = Some((limit, context.waker().clone()));
+        Poll::Pending
+    }
+}
+
+impl muster_coll::Channel for Channel<'_> {
+    #[inline(always)]
+    fn rank(&self) -> u32 {
+        self.comm.rank
+    }
+
+    #[inline(always)]
+    fn size(&self) -> u32 {
+        self.comm.size()
+    }
+
+    #[inline(always)]
+    fn remote_size(&self) -> u32 {
+        self.comm.remote().map_or(0, |remote| remote.size())
+    }
+
+    #[inline(always)]
+    fn crowded(&self) -> bool {
+        runtime::get().job().crowded
+    }
+
+    #[inline(never)]
+    fn send(&self, to: u32, data: Buffer) {
+        let (peer, head) = self.route(to);
+        let core = &mut self.comm.lane.lock().core;
+        if !core.outbound.try_whole(peer, head, data) {
+            let notify = Notify::Tally { id: self.tally(core), is_send: true };
+            // SAFETY: an algorithm keeps its buffers until it has settled.
+            core.outbound.post(&mut core.slots, peer, head, unsafe { Memory::of(data) }, false, notify);
+        }
+    }
+
+    fn multicast(&self, to: impl Iterator<Item = u32> + Clone, data: Buffer) {
+        let mut first_two = to.clone();
+        match (first_two.next(), first_two.next()) {
+            (None, _) => {}
+            (Some(only), None) => self.send(only, data),
+            _ => {
+                let routes: SmallVec<[_; 16]> = to.map(|to| self.route(to)).collect();
+                let core = &mut self.comm.lane.lock().core;
+                let id = self.tally(core);
+                core.outbound.multicast(&mut core.slots, &routes, data, || Notify::Tally { id, is_send: true });
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn receive(&self, from: u32, into: Buffer) {
+        // SAFETY: an algorithm keeps its buffers until it has settled.
+        self.post_receive(from, Sink::Memory(unsafe { Memory::of(into) }));
+    }
+
+    #[inline(never)]
+    fn receive_fold(&self, from: u32, fold: Fold) {
+        self.post_receive(from, Sink::Fold(fold));
+    }
+
+    #[inline(always)]
+    fn settle(&self, sends: usize, receives: usize) -> impl Future<Output = ()> {
+        poll_fn(move |context| match self.tally.get() {
+            None => Poll::Ready(()),
+            Some(id) => self.poll_settled(id, Open { sends, receives }, context),
+        })
+    }
+
+    #[inline(always)]
+    fn outcome(&self) -> Result<()> {
+        let Some(id) = self.tally.take() else { return Ok(()) };
+        let tally = self.comm.lane.lock().core.slots.tallies.remove(id as usize);
+        assert!(tally.open.is_within(Open::default()), "a collective call ended with operations open");
+        tally.error.map_or(Ok(()), Err)
+    }
+}

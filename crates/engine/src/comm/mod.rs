@@ -1,0 +1,113 @@
+//! Communicators.
+
+mod channel;
+mod context;
+
+use std::sync::atomic::AtomicU32;
+
+use muster_base::Result;
+
+pub use channel::Channel;
+pub use context::Context;
+
+use crate::progress::{Lane, task};
+use crate::worker::slots::Task;
+use crate::{Group, Lanes, Request, Status, runtime};
+
+pub struct Comm {
+    context: Context,
+    pub(crate) lane: &'static Lane,
+    rank: u32,
+    group: Group,
+    remote: Option<Group>,
+    /// Whom point-to-point ranks name: the remote group, if there is one.
+    pub(crate) targets: Group,
+    /// Counts the collective calls, which a program may not make on one communicator from two threads at once.
+    sequence: AtomicU32,
+}
+
+impl Comm {
+    /// A local call: the members have already agreed on `context`. This process is in `group`.
+    pub fn new(context: Context, group: Group, remote: Option<Group>) -> Self {
+        let runtime = runtime::get();
+        Self {
+            context,
+            lane: runtime.use_lane(context.lane()),
+            rank: group.rank_of(runtime.job().rank).expect("a process is in the group of its communicator"),
+            targets: remote.as_ref().unwrap_or(&group).clone(),
+            group,
+            remote,
+            sequence: AtomicU32::new(0),
+        }
+    }
+
+    /// The same members under another context.
+    pub fn with_context(&self, context: Context) -> Self {
+        Self {
+            context,
+            lane: runtime::get().use_lane(context.lane()),
+            rank: self.rank,
+            group: self.group.clone(),
+            remote: self.remote.clone(),
+            targets: self.targets.clone(),
+            sequence: AtomicU32::new(0),
+        }
+    }
+
+    #[inline(always)]
+    pub fn context(&self) -> Context {
+        self.context
+    }
+
+    #[inline(always)]
+    pub fn rank(&self) -> u32 {
+        self.rank
+    }
+
+    #[inline(always)]
+    pub fn size(&self) -> u32 {
+        self.group.size()
+    }
+
+    #[inline(always)]
+    pub fn group(&self) -> &Group {
+        &self.group
+    }
+
+    /// The other side of an intercommunicator.
+    #[inline(always)]
+    pub fn remote(&self) -> Option<&Group> {
+        self.remote.as_ref()
+    }
+
+    /// How many ranks a message can go to or come from.
+    #[inline(always)]
+    pub fn target_count(&self) -> u32 {
+        self.targets.size()
+    }
+
+    #[inline(always)]
+    pub fn lanes(&self) -> Lanes {
+        Lanes::of(self.lane)
+    }
+
+    /// Runs a future to its end, making progress meanwhile. The engine's own futures then wait inside `poll`, so await
+    /// one thing at a time: operations overlap because they are posted, not because they are polled together.
+    #[inline(always)]
+    pub fn block_on<T>(&self, future: impl Future<Output = T>) -> T {
+        task::block_on(self.lanes(), future)
+    }
+
+    /// Makes a request of a future, and polls it once. Progress on any thread polls it further; if the request is
+    /// freed, it still runs to its end.
+    ///
+    /// # Safety
+    /// What the future borrows stays valid until it ends, and it holds nothing that is tied to one thread.
+    #[inline]
+    pub unsafe fn spawn(&self, future: impl Future<Output = Result<Status>>) -> Request {
+        type Boxed<'a> = std::pin::Pin<Box<dyn Future<Output = Result<Status>> + 'a>>;
+        // SAFETY: only the lifetime changes, which the caller vouches for.
+        let future = unsafe { std::mem::transmute::<Boxed<'_>, Boxed<'static>>(Box::pin(future)) };
+        task::spawn(self.lane, self.context.0, Task(future))
+    }
+}

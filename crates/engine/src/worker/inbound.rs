@@ -1,0 +1,273 @@
+//! The receiving half of the protocol: frames meet posted receives, or wait as unexpected messages.
+
+use muster_base::{Error, error};
+use muster_transport::{Head, Kept, Payload, Peer};
+use smallvec::SmallVec;
+
+use super::Core;
+use super::matching::{Envelope, Posted, Queue};
+use super::memory::Sink;
+use super::outbound::Outbound;
+use super::slots::{Notify, Slot, Work};
+use super::wire::{self, Announcement};
+use crate::Status;
+
+/// How many fragments of unexpected messages may stay in their senders' pools. Later ones are copied out.
+const LEASES: usize = 32;
+const TINY: usize = 32;
+
+pub struct Receiving {
+    sink: Sink,
+    signature: u64,
+    /// Its place among the posted receives, until it is matched.
+    posted: Option<u32>,
+    len: usize,
+    arrived: usize,
+}
+
+/// A message that came before its receive.
+pub struct Unexpected {
+    peer: Peer,
+    /// The kind of its opening frame.
+    kind: u8,
+    signature: u64,
+    announced: Announcement,
+    arrived: usize,
+    body: Body,
+}
+
+enum Body {
+    Tiny([u8; TINY]),
+    Fragments(SmallVec<[Kept; 1]>),
+}
+
+/// What the next `Data` frames from a peer belong to.
+#[derive(Clone, Copy)]
+enum Arriving {
+    Receive(u32),
+    Unexpected(u32),
+}
+
+#[derive(Default)]
+pub struct Inbound {
+    pub posted: Posted<u32>,
+    pub unexpected: Queue<Unexpected>,
+    /// By peer.
+    arriving: Vec<Option<Arriving>>,
+    leases: usize,
+}
+
+impl Inbound {
+    fn expect(&mut self, peer: Peer, arriving: Arriving) {
+        if self.arriving.len() <= peer as usize {
+            self.arriving.resize(peer as usize + 1, None);
+        }
+        self.arriving[peer as usize] = Some(arriving);
+    }
+
+    fn keep(&mut self, payload: Payload) -> Kept {
+        let kept = payload.keep(self.leases < LEASES);
+        self.leases += usize::from(kept.is_leased());
+        kept
+    }
+
+    /// Forgets an unexpected message, and shows its bytes so far to `take` with their offsets.
+    #[inline(always)]
+    fn drain(&mut self, body: Body, arrived: usize, mut take: impl FnMut(usize, &[u8])) {
+        match body {
+            Body::Tiny(bytes) => take(0, &bytes[..arrived]),
+            Body::Fragments(fragments) => {
+                let mut offset = 0;
+                for fragment in fragments {
+                    take(offset, &fragment);
+                    offset += fragment.len();
+                    self.leases -= usize::from(fragment.is_leased());
+                }
+            }
+        }
+    }
+
+    /// What a receive of this unexpected message would report, given room for it.
+    pub fn status(&mut self, message: u32) -> Status {
+        let (Envelope { source, tag, .. }, message) = self.unexpected.get(message);
+        Status { source, tag, bytes: message.announced.len, cancelled: false }
+    }
+}
+
+/// Records in a receive's slot that it has met a message.
+#[inline(always)]
+fn meet(slot: &mut Slot, envelope: Envelope, signature: u64, len: usize) -> &mut Receiving {
+    let Work::Receive(receiving) = &mut slot.work else { unreachable!("only receives are posted") };
+    let capacity = receiving.sink.capacity();
+    slot.status = Status { source: envelope.source, tag: envelope.tag, bytes: len.min(capacity), cancelled: false };
+    if len > capacity || signature != receiving.signature {
+        slot.error = Some(mismatch(envelope, len, capacity, signature == receiving.signature));
+    }
+    (receiving.posted, receiving.len) = (None, len);
+    receiving
+}
+
+#[cold]
+fn mismatch(Envelope { context, source, tag }: Envelope, len: usize, capacity: usize, same_call: bool) -> Error {
+    if !same_call {
+        return error!(NotSame, "rank {source} made a different collective call, or gave another root or operation");
+    }
+    let which = if crate::Context::is_collective(context) { String::new() } else { format!(" with tag {tag}") };
+    error!(Truncate, "rank {source} sent {len} bytes{which}, but the receive buffer has room for {capacity}")
+}
+
+impl Core {
+    /// Starts a receive. Its slot may be complete on return.
+    #[inline(always)]
+    pub fn receive(&mut self, pattern: Envelope, signature: u64, sink: Sink, notify: Notify) -> u32 {
+        let id = self.open_receive(pattern.context, signature, sink, notify);
+        match self.inbound.unexpected.find(pattern) {
+            Some(message) => self.hand_over(message, id),
+            None => {
+                let place = self.inbound.posted.push(pattern, id);
+                receiving(self.slots.get(id)).posted = Some(place);
+            }
+        }
+        id
+    }
+
+    /// Starts the receive of a message that a matched probe has withdrawn.
+    pub fn receive_withdrawn(&mut self, message: u32, sink: Sink) -> u32 {
+        let context = self.inbound.unexpected.get(message).0.context;
+        let id = self.open_receive(context, 0, sink, Notify::Owner);
+        self.hand_over(message, id);
+        id
+    }
+
+    #[inline(always)]
+    fn open_receive(&mut self, context: u64, signature: u64, sink: Sink, notify: Notify) -> u32 {
+        self.slots.open(context, notify, Work::Receive(Receiving { sink, signature, posted: None, len: 0, arrived: 0 }))
+    }
+
+    #[inline(never)]
+    fn hand_over(&mut self, message: u32, id: u32) {
+        let (envelope, Unexpected { peer, kind, signature, announced, arrived, body }) =
+            self.inbound.unexpected.remove(message);
+        let receiving = meet(self.slots.get(id), envelope, signature, announced.len);
+        self.inbound.drain(body, arrived, |offset, bytes| receiving.sink.write(offset, bytes));
+        receiving.arrived = arrived;
+        self.proceed(peer, kind, announced, arrived, id);
+    }
+
+    /// Tells the sender of a match if it asked, and completes the receive or awaits the rest.
+    #[inline(always)]
+    fn proceed(&mut self, peer: Peer, kind: u8, Announcement { len, send }: Announcement, arrived: usize, id: u32) {
+        match kind {
+            wire::OFFER => return self.outbound.answer(peer, wire::ACCEPT, u64::from(id) << 32 | u64::from(send)),
+            wire::EAGER_SYNC => self.outbound.answer(peer, wire::MATCHED, send.into()),
+            _ => {}
+        }
+        if arrived == len { self.slots.complete(id) } else { self.inbound.expect(peer, Arriving::Receive(id)) }
+    }
+
+    pub fn cancel_receive(&mut self, id: u32) {
+        if let Some(place) = receiving(self.slots.get(id)).posted.take() {
+            self.inbound.posted.remove(place);
+            self.slots.complete_cancelled(id);
+        }
+    }
+
+    #[inline(always)]
+    pub fn on_frame(&mut self, peer: Peer, head: Head, payload: Payload) {
+        if head.kind != wire::WHOLE {
+            return self.on_protocol_frame(peer, head, payload);
+        }
+        let envelope = wire::envelope(head);
+        match self.inbound.posted.take(envelope) {
+            Some(id) => {
+                meet(self.slots.get(id), envelope, head.word, payload.len()).sink.write(0, &payload);
+                self.slots.complete(id);
+            }
+            None => self.keep_whole(peer, head, payload),
+        }
+    }
+
+    #[inline(never)]
+    fn keep_whole(&mut self, peer: Peer, head: Head, payload: Payload) {
+        let len = payload.len();
+        let body = if len <= TINY {
+            let mut bytes = [0; TINY];
+            bytes[..len].copy_from_slice(&payload);
+            Body::Tiny(bytes)
+        } else {
+            Body::Fragments([self.inbound.keep(payload)].into())
+        };
+        let announced = Announcement { len, send: 0 };
+        let message = Unexpected { peer, kind: head.kind, signature: head.word, announced, arrived: len, body };
+        self.inbound.unexpected.push(wire::envelope(head), message);
+    }
+
+    #[inline(never)]
+    fn on_protocol_frame(&mut self, peer: Peer, head: Head, payload: Payload) {
+        let id = head.word as u32;
+        match head.kind {
+            wire::DATA => self.on_data(peer, payload),
+            wire::EAGER | wire::EAGER_SYNC | wire::OFFER => self.on_opening(peer, head, Announcement::decode(&payload)),
+            wire::RESUME => self.inbound.expect(peer, Arriving::Receive(id)),
+            wire::ACCEPT => self.outbound.on_accept(&mut self.slots, id, (head.word >> 32) as u32),
+            wire::MATCHED => Outbound::on_matched(&mut self.slots, id),
+            wire::CANCEL => self.on_cancel(peer, id),
+            wire::CANCELLED => self.slots.complete_cancelled(id),
+            kind => unreachable!("frame of unknown kind {kind} from process {peer}"),
+        }
+    }
+
+    fn on_opening(&mut self, peer: Peer, head: Head, announced: Announcement) {
+        let envelope = wire::envelope(head);
+        if let Some(id) = self.inbound.posted.take(envelope) {
+            meet(self.slots.get(id), envelope, head.word, announced.len);
+            return self.proceed(peer, head.kind, announced, 0, id);
+        }
+        let body = Body::Fragments(SmallVec::new());
+        let message = Unexpected { peer, kind: head.kind, signature: head.word, announced, arrived: 0, body };
+        let message = self.inbound.unexpected.push(envelope, message);
+        self.inbound.expect(peer, Arriving::Unexpected(message));
+    }
+
+    fn on_data(&mut self, peer: Peer, payload: Payload) {
+        match self.inbound.arriving[peer as usize].expect("data follows an opening frame") {
+            Arriving::Receive(id) => {
+                let receiving = receiving(self.slots.get(id));
+                receiving.sink.write(receiving.arrived, &payload);
+                receiving.arrived += payload.len();
+                if receiving.arrived == receiving.len {
+                    self.slots.complete(id);
+                }
+            }
+            Arriving::Unexpected(message) => {
+                let fragment = self.inbound.keep(payload);
+                let message = self.inbound.unexpected.get(message).1;
+                message.arrived += fragment.len();
+                let Body::Fragments(fragments) = &mut message.body else { unreachable!("a tiny message is whole") };
+                fragments.push(fragment);
+            }
+        }
+    }
+
+    fn on_cancel(&mut self, peer: Peer, send: u32) {
+        let is_it = |message: &Unexpected| {
+            message.peer == peer
+                && message.announced.send == send
+                && matches!(message.kind, wire::EAGER_SYNC | wire::OFFER)
+        };
+        let found = self.inbound.unexpected.iter().find(|(_, _, message)| is_it(message)).map(|(id, ..)| id);
+        if let Some(id) = found {
+            let Unexpected { body, arrived, .. } = self.inbound.unexpected.remove(id).1;
+            self.inbound.drain(body, arrived, |_, _| ());
+            self.outbound.answer(peer, wire::CANCELLED, send.into());
+        }
+    }
+}
+
+#[inline(always)]
+fn receiving(slot: &mut Slot) -> &mut Receiving {
+    match &mut slot.work {
+        Work::Receive(receiving) => receiving,
+        _ => unreachable!("the request is not a receive"),
+    }
+}

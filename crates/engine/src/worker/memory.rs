@@ -1,0 +1,130 @@
+//! The user's memory as an open operation holds it: without a lifetime, and with its datatype only if it has gaps.
+
+use muster_coll::Fold;
+use muster_datatype::{Buffer, Datatype};
+
+/// A run of the packed bytes of a buffer.
+pub struct Memory {
+    base: *mut u8,
+    len: usize,
+    layout: Option<Box<Layout>>,
+}
+
+struct Layout {
+    datatype: Datatype,
+    count: usize,
+    skip: usize,
+}
+
+// SAFETY: whoever posts an operation lends the memory to the engine, on any thread, until the operation ends.
+unsafe impl Send for Memory {}
+
+impl Memory {
+    /// # Safety
+    /// The buffer stays valid, and is left alone, while the result is in use.
+    #[inline(always)]
+    pub unsafe fn of(buffer: Buffer) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe { Self::window(buffer, 0, buffer.len()) }
+    }
+
+    /// # Safety
+    /// As for [`Memory::of`], and the window lies within the buffer's packed bytes.
+    #[inline(always)]
+    pub unsafe fn window(buffer: Buffer, skip: usize, len: usize) -> Self {
+        match buffer.contiguous() {
+            Some(start) => Self { base: start.wrapping_add(skip), len, layout: None },
+            None => {
+                let layout = Layout { datatype: buffer.datatype().clone(), count: buffer.count(), skip };
+                Self { base: buffer.base(), len, layout: Some(Box::new(layout)) }
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline(always)]
+    pub fn read(&self, offset: usize, out: &mut [u8]) {
+        debug_assert!(offset + out.len() <= self.len);
+        // SAFETY: the promise made to `window`; callers stay within `len`.
+        unsafe {
+            match &self.layout {
+                None => copy(self.base.wrapping_add(offset), out.as_mut_ptr(), out.len()),
+                Some(layout) => Buffer::new(self.base, layout.count, &layout.datatype).pack(layout.skip + offset, out),
+            }
+        }
+    }
+}
+
+/// Where a receive puts what arrives.
+pub enum Sink {
+    Memory(Memory),
+    Fold(Fold),
+}
+
+impl Sink {
+    #[inline(always)]
+    pub fn capacity(&self) -> usize {
+        match self {
+            Self::Memory(memory) => memory.len,
+            Self::Fold(fold) => fold.bytes,
+        }
+    }
+
+    /// Drops whatever lies past the capacity.
+    #[inline(always)]
+    pub fn write(&self, offset: usize, data: &[u8]) {
+        let data = &data[..data.len().min(self.capacity().saturating_sub(offset))];
+        // SAFETY: the memory is lent until the receive ends, and `data` was cut to fit it.
+        unsafe {
+            match self {
+                Self::Memory(Memory { base, layout: None, .. }) => {
+                    copy(data.as_ptr(), base.wrapping_add(offset), data.len())
+                }
+                _ if data.is_empty() => {}
+                Self::Memory(Memory { base, layout: Some(layout), .. }) => {
+                    Buffer::new(*base, layout.count, &layout.datatype).unpack(layout.skip + offset, data);
+                }
+                // A faulty call may send part of an element.
+                Self::Fold(fold) => fold.apply(offset, &data[..data.len() & !(fold.kernel.width() - 1)]),
+            }
+        }
+    }
+}
+
+/// Packs the start of `buffer`.
+#[inline(always)]
+pub fn read_buffer(buffer: Buffer, out: &mut [u8]) {
+    debug_assert!(out.len() <= buffer.len());
+    match buffer.contiguous() {
+        // SAFETY: a buffer is valid for its lifetime.
+        Some(start) => unsafe { copy(start, out.as_mut_ptr(), out.len()) },
+        None => buffer.pack(0, out),
+    }
+}
+
+/// `memcpy`, without the call for the few bytes that most messages have.
+#[inline(always)]
+unsafe fn copy(from: *const u8, to: *mut u8, len: usize) {
+    #[inline(always)]
+    unsafe fn both_ends<const N: usize>(from: *const u8, to: *mut u8, len: usize) {
+        // SAFETY: `len` is at least `N`.
+        unsafe {
+            from.copy_to_nonoverlapping(to, N);
+            from.add(len - N).copy_to_nonoverlapping(to.add(len - N), N);
+        }
+    }
+    // SAFETY: the caller's: both are valid for `len` bytes, and apart.
+    unsafe {
+        match len {
+            8..=16 => both_ends::<8>(from, to, len),
+            0 => {}
+            4..8 => both_ends::<4>(from, to, len),
+            17..=32 => both_ends::<16>(from, to, len),
+            _ => from.copy_to_nonoverlapping(to, len),
+        }
+    }
+}

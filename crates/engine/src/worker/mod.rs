@@ -1,0 +1,45 @@
+//! A lane's worker: everything that messages on its communicators touch, behind one lock.
+//!
+//! Nothing in here waits, calls the user's code, or takes another lock.
+
+pub mod inbound;
+pub mod lock;
+pub mod matching;
+pub mod memory;
+pub mod outbound;
+pub mod slots;
+mod wire;
+
+use muster_transport::{Flow, Inlet, Outlet};
+
+pub struct Worker {
+    inlet: Inlet,
+    pub core: Core,
+}
+
+/// The part of a worker that a frame may change while the inlet delivers it.
+pub struct Core {
+    pub inbound: inbound::Inbound,
+    pub outbound: outbound::Outbound,
+    pub slots: slots::Slots,
+}
+
+impl Worker {
+    pub fn new((outlet, inlet): (Outlet, Inlet)) -> Self {
+        let outbound = outbound::Outbound::new(outlet);
+        Self { inlet, core: Core { inbound: Default::default(), outbound, slots: Default::default() } }
+    }
+
+    /// Handles what has arrived and sends what was held back. True if anything moved.
+    #[inline(never)]
+    pub fn poll(&mut self) -> bool {
+        let core = &mut self.core;
+        core.slots.completed = false;
+        let received = self.inlet.poll(|peer, head, payload| {
+            core.on_frame(peer, head, payload);
+            // The caller may be about to post the next message's receive, which saves keeping it meanwhile.
+            if core.slots.completed && core.inbound.posted.is_empty() { Flow::Pause } else { Flow::Continue }
+        });
+        received | (!core.outbound.is_idle() && core.outbound.flush(&mut core.slots))
+    }
+}
