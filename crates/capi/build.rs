@@ -1,0 +1,3 @@
+fn main() {
+    muster_generator::build_calls();
+}
