@@ -54,6 +54,7 @@ fn ask_launcher(ticket: Ticket) -> io::Result<Option<Job>> {
     match line.receive()? {
         ToRank::Welcome(place) => Ok(Some(Job::new(place, line.take_descriptor()?, Some(line)))),
         ToRank::Taken => Ok(None),
+        ToRank::Refused(reason) => Err(io::Error::other(reason)),
     }
 }
 

@@ -5,6 +5,7 @@
 //! version and a length, 32 bits each, then a message; a descriptor may ride on its first byte.
 
 use std::collections::VecDeque;
+use std::ffi::OsString;
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -66,6 +67,8 @@ pub enum ToRank {
     Welcome(Place),
     /// Another live process is that rank, so the asker is a child of it.
     Taken,
+    /// The request failed, for this reason.
+    Refused(String),
 }
 
 /// A rank's place in its job.
@@ -77,6 +80,19 @@ pub struct Place {
     pub app_number: u32,
     pub universe_size: u32,
     pub crowded: bool,
+}
+
+/// Some ranks of a job that run the same command.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Program {
+    pub count: u32,
+    pub command: OsString,
+    pub arguments: Vec<OsString>,
+    /// Set on top of the launcher's own variables; a later one wins.
+    pub environment: Vec<(OsString, OsString)>,
+    pub directory: Option<OsString>,
+    /// Directories searched for the command before `PATH`.
+    pub search_path: Option<OsString>,
 }
 
 fn address(launcher: u64) -> io::Result<SocketAddr> {

@@ -3,6 +3,7 @@
 
 pub mod coll;
 mod kind;
+pub mod launch;
 pub mod transport;
 
 use std::marker::PhantomData;
@@ -15,7 +16,7 @@ use crate::{Result, error};
 
 /// Every parameter of every layer.
 pub fn all() -> impl Iterator<Item = &'static Entry> {
-    [coll::ALL, transport::ALL].into_iter().flatten().copied()
+    [coll::ALL, launch::ALL, transport::ALL].into_iter().flatten().copied()
 }
 
 pub fn find(name: &str) -> Option<&'static Entry> {

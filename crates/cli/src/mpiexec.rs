@@ -1,0 +1,208 @@
+//! `mpiexec`: turns a command line into a plan. It has its own table of options because of `-np` and `:`, and because
+//! every option may start with one dash or two.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use muster_base::param::{self, Source};
+use muster_base::{Result, ensure, error, hardware};
+use muster_launch::{Plan, Program};
+
+use crate::{VERSION, prefix, print, warn};
+
+const TIMEOUT_VARIABLE: &str = "MPIEXEC_TIMEOUT";
+
+struct Flag {
+    names: &'static [&'static str],
+    values: &'static [&'static str],
+    help: &'static str,
+    apply: fn(&mut Parser, &[OsString]) -> Result<()>,
+}
+
+macro_rules! flags {
+    ($($($name:literal)+ ($($value:literal),*) $help:literal => $apply:expr;)+) => {
+        &[$(Flag { names: &[$($name),+], values: &[$($value),*], help: $help, apply: $apply }),+]
+    };
+}
+
+const FLAGS: &[Flag] = flags! {
+    "n" "np" "c" ("COUNT") "run this many ranks of the program; by default one for each usable core"
+        => |parser, values| count(&values[0]).map(|count| parser.program.count = count);
+    "wdir" "wd" ("DIR") "run the program in this directory"
+        => |parser, values| set(&mut parser.program.directory, Some(values[0].clone()));
+    "path" ("DIRS") "look for the program here before PATH"
+        => |parser, values| set(&mut parser.program.search_path, Some(values[0].clone()));
+    "x" ("NAME[=VALUE]") "set a variable; before the first program for all, later for that program"
+        => |parser, values| parser.export(&values[0]);
+    "env" ("NAME", "VALUE") "set a variable for this program"
+        => |parser, values| variable(&values[0], &values[1]).map(|it| parser.program.environment.push(it));
+    "genv" ("NAME", "VALUE") "set a variable for all programs"
+        => |parser, values| variable(&values[0], &values[1]).map(|it| parser.environment.push(it));
+    "mca" ("NAME", "VALUE") "set a parameter; `muster info` lists them"
+        => |parser, values| parser.set_parameter(&values[0].to_string_lossy(), &values[1]);
+    "bind-to" ("WHAT") "bind each rank to its share of the cores (the default), none, hwthread, core or package"
+        => |parser, values| parser.set_parameter(param::launch::BIND_TO.entry.name, &values[0]);
+    "timeout" ("SECONDS") "end the job after this long; also MPIEXEC_TIMEOUT"
+        => |parser, values| seconds(&values[0]).map(|limit| parser.timeout = Some(limit));
+    "tag-output" "l" () "start each line of output with its rank"
+        => |parser, _| set(&mut parser.plan.tag_output, true);
+    "stdin" ("RANK") "give standard input to this rank (by default 0), or to none"
+        => |parser, values| input_rank(&values[0]).map(|rank| parser.plan.input_rank = rank);
+    "usize" ("COUNT") "set MPI_UNIVERSE_SIZE; by default the number of usable cores or of ranks"
+        => |parser, values| count(&values[0]).map(|count| parser.plan.universe_size = Some(count));
+    "oversubscribe" "allow-run-as-root" "genvall" () "accepted; Muster does this anyway"
+        => |_, _| Ok(());
+    "version" "V" () "print the version"
+        => |parser, _| set(&mut parser.answer, Some(format!("mpiexec (Muster) {VERSION}\nTakes Open MPI's options.\n")));
+    "help" "h" () "print this"
+        => |parser, _| set(&mut parser.answer, Some(usage()));
+};
+
+pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
+    param::load_environment()?;
+    let mut parser = Parser::default();
+    parser.plan.input_rank = Some(0);
+    for section in arguments.split(|argument| argument == ":") {
+        parser.read_section(section)?;
+        if let Some(answer) = parser.answer {
+            return print(answer);
+        }
+    }
+    Ok(muster_launch::run(&parser.finish()?).into())
+}
+
+#[derive(Default)]
+struct Parser {
+    plan: Plan,
+    /// The one whose options are being read.
+    program: Program,
+    /// For every program.
+    environment: Vec<(OsString, OsString)>,
+    timeout: Option<Duration>,
+    /// Printed in place of running a job.
+    answer: Option<String>,
+}
+
+impl Parser {
+    /// Reads options, then a command.
+    fn read_section(&mut self, mut words: &[OsString]) -> Result<()> {
+        while let Some((word, rest)) = words.split_first().filter(|(word, _)| word.as_bytes().starts_with(b"-")) {
+            words = rest;
+            if word == "--" {
+                break;
+            }
+            let (name, attached) = split_assignment(word);
+            let name = name.to_string_lossy();
+            let flag = FLAGS.iter().find(|flag| flag.names.contains(&name.trim_start_matches('-')));
+            let flag = flag.ok_or_else(|| error!(Arg, "there is no option {name}; see `mpiexec --help`"))?;
+            let wanted = flag.values.len().checked_sub(usize::from(attached.is_some()));
+            let wanted = wanted.ok_or_else(|| error!(Arg, "{name} takes no value"))?;
+            let values =
+                words.split_off(..wanted).ok_or_else(|| error!(Arg, "{name} needs {}", flag.values.join(" ")))?;
+            let values: Vec<_> = attached.map(OsStr::to_owned).into_iter().chain(values.iter().cloned()).collect();
+            (flag.apply)(self, &values).map_err(|cause| error!(Arg, "{name}: {cause}"))?;
+            if self.answer.is_some() {
+                return Ok(());
+            }
+        }
+        let (command, arguments) =
+            words.split_first().ok_or_else(|| error!(Arg, "no program to run; see `mpiexec --help`"))?;
+        let options = std::mem::take(&mut self.program);
+        self.plan.programs.push(Program { command: command.clone(), arguments: arguments.to_vec(), ..options });
+        Ok(())
+    }
+
+    fn export(&mut self, word: &OsStr) -> Result<()> {
+        match split_assignment(word) {
+            (name, Some(value)) if self.plan.programs.is_empty() => self.environment.push(variable(name, value)?),
+            (name, Some(value)) => self.program.environment.push(variable(name, value)?),
+            // Ranks inherit every variable anyway.
+            (name, None) if name.as_bytes().ends_with(b"*") || std::env::var_os(name).is_some() => {}
+            (name, None) => warn(format_args!("-x: the variable {} is not set", name.display())),
+        }
+        Ok(())
+    }
+
+    fn set_parameter(&mut self, name: &str, value: &OsStr) -> Result<()> {
+        let Some(entry) = param::find(name) else {
+            warn(format_args!("there is no parameter {name}, so it has no effect; `muster info` lists them"));
+            return Ok(());
+        };
+        entry.set(&value.to_string_lossy(), Source::CommandLine)?;
+        self.environment.push((entry.variable().into(), value.to_owned()));
+        Ok(())
+    }
+
+    fn finish(self) -> Result<Plan> {
+        let Self { mut plan, environment, mut timeout, .. } = self;
+        let alone = plan.programs.len() == 1;
+        for program in &mut plan.programs {
+            program.environment.splice(..0, environment.iter().cloned());
+            if program.count == 0 {
+                program.count = if alone { hardware::usable_cores() } else { 1 };
+            }
+        }
+        let size: u64 = plan.programs.iter().map(|program| u64::from(program.count)).sum();
+        let reader = plan.input_rank.unwrap_or(0);
+        ensure!(u64::from(reader) < size, Arg, "--stdin names rank {reader}, but the job has {size} ranks");
+        if let (None, Some(text)) = (timeout, std::env::var_os(TIMEOUT_VARIABLE).filter(|text| !text.is_empty())) {
+            timeout = Some(seconds(&text).map_err(|cause| error!(Arg, "{TIMEOUT_VARIABLE}: {cause}"))?);
+        }
+        plan.timeout = timeout.filter(|limit| !limit.is_zero());
+        plan.library_directory = prefix()?.join("lib");
+        Ok(plan)
+    }
+}
+
+fn set<T>(field: &mut T, value: T) -> Result<()> {
+    *field = value;
+    Ok(())
+}
+
+fn split_assignment(word: &OsStr) -> (&OsStr, Option<&OsStr>) {
+    let mut parts = word.as_bytes().splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes);
+    (parts.next().unwrap_or_default(), parts.next())
+}
+
+/// Checks a variable for the ranks, so that a bad parameter stops the job before it starts.
+fn variable(name: &OsStr, value: &OsStr) -> Result<(OsString, OsString)> {
+    ensure!(!name.is_empty() && !name.as_bytes().contains(&b'='), Arg, "{name:?} is not the name of a variable");
+    if let Some(entry) = param::all().find(|entry| *name == *entry.variable()) {
+        entry.set(&value.to_string_lossy(), Source::Environment(entry.variable()))?;
+    }
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+fn number<T: std::str::FromStr>(word: &OsStr) -> Option<T> {
+    word.to_str()?.trim().parse().ok()
+}
+
+fn count(word: &OsStr) -> Result<u32> {
+    let count = number::<i32>(word).filter(|&count| count > 0);
+    count.map(i32::cast_unsigned).ok_or_else(|| error!(Arg, "{word:?} is not a whole number from 1 to {}", i32::MAX))
+}
+
+fn seconds(word: &OsStr) -> Result<Duration> {
+    let limit = number(word).and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    limit.ok_or_else(|| error!(Arg, "{word:?} is not a number of seconds"))
+}
+
+fn input_rank(word: &OsStr) -> Result<Option<u32>> {
+    ensure!(word.eq_ignore_ascii_case("none") || number::<u32>(word).is_some(), Arg, "{word:?} is not a rank or none");
+    Ok(number(word))
+}
+
+fn usage() -> String {
+    let describe = |flag: &Flag| {
+        let names = flag.names.iter().map(|name| format!("{}{name}", if name.len() > 2 { "--" } else { "-" }));
+        let form = [&[Vec::from_iter(names).join(", ").as_str()], flag.values].concat().join(" ");
+        format!("  {form}\n      {}\n", flag.help)
+    };
+    let head = "Usage: mpiexec [OPTION...] PROGRAM [ARGUMENT...] [: [OPTION...] PROGRAM [ARGUMENT...]]...";
+    format!(
+        "{head}\n\n{}\nEvery option may start with one dash or two.\n",
+        String::from_iter(FLAGS.iter().map(describe))
+    )
+}
