@@ -107,11 +107,11 @@ impl Outcome {
     /// It succeeded, and Muster printed nothing.
     #[track_caller]
     pub fn ok(self) -> Self {
-        self.exits(0).is_quiet()
+        self.exits(0).quiet()
     }
 
     #[track_caller]
-    fn is_quiet(self) -> Self {
+    fn quiet(self) -> Self {
         let quiet = !self.stderr.contains("muster:");
         self.require(quiet, "no message of Muster's")
     }
@@ -156,7 +156,7 @@ pub fn run_c_test(file: &str, abi: &str) {
             let outcome = outcome.exits(field("status").map_or(0, |status| status.parse().unwrap()));
             match field("stderr") {
                 Some(text) => outcome.says(text),
-                None => outcome.is_quiet(),
+                None => outcome.quiet(),
             };
         }
     }

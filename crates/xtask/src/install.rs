@@ -82,7 +82,7 @@ impl Build {
         }
         let headers = built.join("include");
         fs::create_dir_all(&headers)?;
-        // muster_generator::write_headers(&headers)?;
+        muster_generator::write_headers(&headers)?;
         for header in fs::read_dir(headers)? {
             let header = header?;
             write(&fs::read_to_string(header.path())?, &prefix.join("include").join(header.file_name()))?;
