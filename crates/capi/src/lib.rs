@@ -43,6 +43,8 @@ pub mod handle;
 pub mod info;
 pub mod object;
 pub mod objects;
+pub mod p2p;
+pub mod request;
 
 pub use abi::{Abi, Family};
 pub use handle::RawHandle;

@@ -72,6 +72,7 @@ pub struct Labels {
     /// `None` stands for the default of the object's kind.
     pub handler: Option<Arc<Object<Handler>>>,
     pub hints: Hints,
+    pub send_buffer: Option<crate::p2p::Attached>,
 }
 
 /// The part of an object that is the same for every kind.

@@ -93,7 +93,7 @@ impl Runtime {
         Arc::new(Comm::new(Context::WORLD, Group::range(0, self.job.size), None))
     }
 
-    /// Makes the communicator of this process alone. Call it once, and share the result.
+    /// Makes the communicator of this process alone. Only one of them may carry collective calls.
     pub fn alone(&self) -> Arc<Comm> {
         Arc::new(Comm::new(Context::ALONE, Group::range(self.job.rank, 1), None))
     }

@@ -2,6 +2,7 @@
 
 mod buffered;
 mod exchange;
+mod lent;
 mod partitioned;
 mod probe;
 
@@ -10,6 +11,7 @@ use muster_datatype::Buffer;
 use muster_transport::{Head, Peer};
 
 pub use buffered::SendBuffer;
+pub use lent::Lent;
 pub use partitioned::{PartitionedReceive, PartitionedSend};
 pub use probe::Message;
 

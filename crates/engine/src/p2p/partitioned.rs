@@ -8,9 +8,9 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use muster_base::{Result, ensure, error};
-use muster_datatype::{Buffer, Datatype};
+use muster_datatype::Buffer;
 
-use super::PROC_NULL;
+use super::{Lent, PROC_NULL};
 use crate::request::{Persistent, State};
 use crate::worker::memory::Memory;
 use crate::{Comm, Context, Request, Status, runtime};
@@ -21,22 +21,14 @@ type Offer = [u64; 3];
 /// What both sides keep of the user's arguments.
 struct Parts {
     comm: Arc<Comm>,
-    base: usize,
-    count: usize,
-    datatype: Datatype,
+    data: Lent,
     partitions: usize,
     peer: i32,
 }
 
 impl Parts {
-    fn new(comm: &Arc<Comm>, buffer: Buffer, partitions: usize, peer: i32) -> Self {
-        let (base, datatype) = (buffer.base().expose_provenance(), buffer.datatype().clone());
-        Self { comm: comm.clone(), base, count: buffer.count(), datatype, partitions, peer }
-    }
-
     fn buffer(&self) -> Buffer<'_> {
-        // SAFETY: the maker of the request promised that the buffer is valid whenever the request is active.
-        unsafe { Buffer::new(std::ptr::with_exposed_provenance_mut(self.base), self.count, &self.datatype) }
+        self.data.buffer()
     }
 
     fn partition_bytes(&self) -> usize {
@@ -46,7 +38,7 @@ impl Parts {
     /// The part of these packed bytes that lies in the buffer.
     fn memory(&self, bytes: Range<usize>) -> Memory {
         let len = self.buffer().len();
-        // SAFETY: as in `buffer`, and the window is cut to fit.
+        // SAFETY: the buffer is valid while the request is active, and the window is cut to fit.
         unsafe { Memory::window(self.buffer(), bytes.start.min(len), bytes.end.min(len) - bytes.start.min(len)) }
     }
 
@@ -79,7 +71,8 @@ impl PartitionedSend {
     /// # Safety
     /// `data` holds all the partitions, and is valid whenever the request is active.
     pub unsafe fn request(comm: &Arc<Comm>, data: Buffer, partitions: usize, dest: i32, tag: i32) -> Result<Request> {
-        let parts = Parts::new(comm, data, partitions, dest);
+        // SAFETY: the caller's promise.
+        let parts = Parts { comm: comm.clone(), data: unsafe { Lent::new(data) }, partitions, peer: dest };
         let pair = comm.with_context(comm.context().derived(runtime::get().mint_context()));
         let offer: Box<Offer> = Box::new([pair.context().0, partitions as u64, parts.partition_bytes() as u64]);
         // SAFETY: the task owns the offer until it has left, and borrows nothing.
@@ -96,7 +89,7 @@ impl PartitionedSend {
         parts.check(partition)?;
         let round = &mut *self.round.lock().unwrap();
         ensure!(!std::mem::replace(&mut round.ready[partition], true), Arg, "partition {partition} is already ready");
-        let (count, tag) = (parts.count / parts.partitions, partition as i32);
+        let (count, tag) = (parts.buffer().count() / parts.partitions, partition as i32);
         // SAFETY: the request, which keeps the buffer valid, awaits this send.
         let send = unsafe { self.pair.start_send(parts.buffer().slice(partition * count, count), parts.peer, tag) };
         if send != Request::DONE {
@@ -159,7 +152,8 @@ impl PartitionedReceive {
     /// # Safety
     /// As for [`PartitionedSend::request`].
     pub unsafe fn request(comm: &Arc<Comm>, into: Buffer, partitions: usize, source: i32, tag: i32) -> Request {
-        let parts = Parts::new(comm, into, partitions, source);
+        // SAFETY: the caller's promise.
+        let parts = Parts { comm: comm.clone(), data: unsafe { Lent::new(into) }, partitions, peer: source };
         let mut offer = Box::new(Offer::default());
         // SAFETY: the box stays in place until the receive is complete; `drop` sees to it if no round does.
         let receive = Some(unsafe { parts.offers().start_receive(Buffer::of_mut(&mut *offer), source, tag) });

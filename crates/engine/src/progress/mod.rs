@@ -131,7 +131,7 @@ impl Lanes {
     }
 
     fn is_due_for_sweep(self) -> bool {
-        self.iter().next().is_none_or(|lane| lane.polls.load(Relaxed).is_multiple_of(POLLS_PER_SWEEP))
+        self.iter().next().is_some_and(|lane| lane.polls.load(Relaxed).is_multiple_of(POLLS_PER_SWEEP))
     }
 
     #[inline(never)]
@@ -159,6 +159,25 @@ impl Lanes {
             patience::give_way();
         }
         value
+    }
+
+    fn completed(self) -> u64 {
+        self.iter().map(|lane| lane.lock().core.slots.completed).sum()
+    }
+
+    /// [`Lanes::test`] for a `ready` that has just said no, and is costly to ask while no request has completed.
+    pub fn test_requests<T>(self, ready: impl FnOnce() -> Option<T>) -> Option<T> {
+        let before = self.completed();
+        self.test(|| (self.completed() != before).then(ready).flatten())
+    }
+
+    /// [`Lanes::wait`] for a `ready` that is costly to ask, and changes only when a request completes.
+    pub fn wait_for_requests<T>(self, mut ready: impl FnMut() -> Option<T>) -> T {
+        let mut seen = None;
+        self.wait(|| {
+            let completed = Some(self.completed());
+            (std::mem::replace(&mut seen, completed) != completed).then(&mut ready).flatten()
+        })
     }
 
     /// Makes progress until `ready` gives a value. It runs outside every lock. What it waits for must come about

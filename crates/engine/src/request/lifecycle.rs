@@ -43,7 +43,11 @@ impl Request {
             Work::Generalized(callbacks) => Found::Generalized(callbacks.clone()),
             _ => {
                 let error = if take { slot.error.take() } else { slot.error.clone() };
-                Found::Complete(Completion { status: slot.status, error, context: Context(slot.context), kept: !take })
+                Found::Complete(Completion {
+                    error,
+                    context: Context(slot.context),
+                    ..Completion::plain(slot.status, !take)
+                })
             }
         };
         if take {
@@ -108,7 +112,7 @@ impl Request {
     #[inline(never)]
     fn inspect_indirect(self, found: Found, take: bool, wait: bool) -> Result<Option<Completion>> {
         match found {
-            Found::Persistent(None) => Ok(Some(Completion::plain(Status::EMPTY, true))),
+            Found::Persistent(None) => Ok(Some(Completion::IDLE)),
             Found::Persistent(Some(active)) => {
                 let completion = if wait { Some(active.wait()?) } else { active.inspect(take)? };
                 if take && completion.is_some() {

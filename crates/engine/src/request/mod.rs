@@ -35,12 +35,16 @@ pub struct Completion {
     pub context: Context,
     /// Whether the request lives on: it is persistent, or it was only looked at.
     pub kept: bool,
+    /// Whether there was no operation, because the request was inactive.
+    pub idle: bool,
 }
 
 impl Completion {
+    pub const IDLE: Self = Self { status: Status::EMPTY, error: None, context: Context::ALONE, kept: true, idle: true };
+
     #[inline(always)]
     fn plain(status: Status, kept: bool) -> Self {
-        Self { status, error: None, context: Context::ALONE, kept }
+        Self { status, kept, idle: false, ..Self::IDLE }
     }
 
     #[inline(always)]

@@ -34,11 +34,15 @@ impl Worker {
     #[inline(never)]
     pub fn poll(&mut self) -> bool {
         let core = &mut self.core;
-        core.slots.completed = false;
+        let completed = core.slots.completed;
         let received = self.inlet.poll(|peer, head, payload| {
             core.on_frame(peer, head, payload);
             // The caller may be about to post the next message's receive, which saves keeping it meanwhile.
-            if core.slots.completed && core.inbound.posted.is_empty() { Flow::Pause } else { Flow::Continue }
+            if core.slots.completed > completed && core.inbound.posted.is_empty() {
+                Flow::Pause
+            } else {
+                Flow::Continue
+            }
         });
         received | (!core.outbound.is_idle() && core.outbound.flush(&mut core.slots))
     }

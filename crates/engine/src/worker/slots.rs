@@ -85,8 +85,8 @@ pub struct Slots {
     pub tallies: Slab<Tally>,
     /// To be woken once the lock is released.
     pub woken: VecDeque<Waker>,
-    /// Whether any request has completed since this was last cleared.
-    pub completed: bool,
+    /// How many requests have ever completed.
+    pub completed: u64,
 }
 
 impl Slots {
@@ -108,7 +108,7 @@ impl Slots {
 
     #[inline(always)]
     pub fn complete(&mut self, id: u32) {
-        self.completed = true;
+        self.completed += 1;
         let slot = self.get(id);
         slot.done = true;
         if !matches!(slot.notify, Notify::Owner) {
