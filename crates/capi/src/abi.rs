@@ -79,6 +79,10 @@ impl PerAbi {
 pub struct Enumeration(pub Class, pub &'static [PerAbi], pub &'static str);
 
 impl Enumeration {
+    pub fn named(&self, name: &str) -> Option<i32> {
+        self.2.split(' ').position(|own| own.eq_ignore_ascii_case(name)).map(|at| self.1[at].standard())
+    }
+
     pub fn name(&self, standard: i32) -> &'static str {
         self.1.iter().zip(self.2.split(' ')).find(|(value, _)| value.standard() == standard).map_or("", |found| found.1)
     }

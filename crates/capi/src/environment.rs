@@ -124,19 +124,23 @@ pub fn get_processor_name() -> Result<String> {
     Ok(hardware::host_name())
 }
 
-fn seconds(query: unsafe extern "C" fn(libc::clockid_t, *mut libc::timespec) -> i32) -> f64 {
+fn clock(query: unsafe extern "C" fn(libc::clockid_t, *mut libc::timespec) -> i32) -> i64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: both queries only store a time.
     unsafe { query(libc::CLOCK_MONOTONIC, &mut time) };
-    time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
+    time.tv_sec * 1_000_000_000 + time.tv_nsec
+}
+
+pub fn nanoseconds() -> i64 {
+    clock(libc::clock_gettime)
 }
 
 pub fn wtime() -> f64 {
-    seconds(libc::clock_gettime)
+    nanoseconds() as f64 * 1e-9
 }
 
 pub fn wtick() -> f64 {
-    seconds(libc::clock_getres)
+    clock(libc::clock_getres) as f64 * 1e-9
 }
 
 /// The standard gives the level a meaning only to profilers, which replace this call.

@@ -17,6 +17,11 @@ use crate::object::{Data, Object};
 pub struct Hints(Vec<(Vec<u8>, Vec<u8>)>);
 
 impl Hints {
+    /// What sessions, communicators, windows and files all report: the kinds of memory that buffers may be in.
+    pub fn with_memory_kinds() -> Self {
+        Self(vec![("mpi_memory_alloc_kinds".into(), "mpi,system".into())])
+    }
+
     pub fn bytes(&self, key: impl AsRef<[u8]>) -> Option<&[u8]> {
         self.0.iter().find(|(own, _)| own == key.as_ref()).map(|(_, value)| &value[..])
     }

@@ -23,6 +23,7 @@
 //! | `@parameter`, `@MPI_CONSTANT` | The handle whose error handler applies. |
 //! | `nullable` | Results may be null pointers, and are then not stored. |
 //! | `removed`, `extension` | Exported but not in `mpi.h`; named `MPIX_` and in `mpi-ext.h`. |
+//! | `wide` | Both forms take the large form's parameters, whatever the prototype says. |
 //! | `variadic` | The prototype ends in `...`. |
 //! | `-> type` | The call returns the body's value and cannot fail. |
 //!
@@ -34,6 +35,7 @@
 //! object alive beyond the call.
 
 pub mod abi;
+pub mod abi_queries;
 pub mod args;
 pub mod attribute;
 pub mod convert;
@@ -45,6 +47,8 @@ pub mod object;
 pub mod objects;
 pub mod p2p;
 pub mod request;
+pub mod session;
+pub mod tool;
 
 pub use abi::{Abi, Family};
 pub use handle::RawHandle;

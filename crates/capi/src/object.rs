@@ -15,6 +15,7 @@ use crate::attribute::Attributes;
 use crate::errors::Handler;
 use crate::handle::{Handle, INDEX_BITS, Kind, PREDEFINED_LIMIT};
 use crate::info::Hints;
+use crate::tool::{self, Event};
 
 const CHUNK: usize = 1 << 13;
 type Chunk = [AtomicPtr<Common>; CHUNK];
@@ -72,6 +73,8 @@ pub struct Labels {
     /// `None` stands for the default of the object's kind.
     pub handler: Option<Arc<Object<Handler>>>,
     pub hints: Hints,
+    /// The session that a group or communicator descends from.
+    pub session: Option<Arc<crate::session::SessionObject>>,
     pub send_buffer: Option<crate::p2p::Attached>,
 }
 
@@ -102,6 +105,12 @@ impl Common {
     /// Must not be held while a user's callback runs.
     pub fn labels(&self) -> MutexGuard<'_, Labels> {
         self.labels.lock().unwrap()
+    }
+
+    /// Makes this object descend from the session that `parent` descends from.
+    pub fn descend_from(&self, parent: &Self) {
+        let session = parent.labels().session.clone();
+        self.labels().session = session;
     }
 
     /// Fails unless the user may free this handle.
@@ -147,6 +156,7 @@ impl<T: Data> Object<T> {
     pub fn new(data: T) -> Result<&'static Self> {
         let object = Self::boxed(allocate(T::KIND)?, data);
         slot(object.handle()).inspect(|slot| slot.store((&raw const *object).cast_mut().cast(), Release));
+        tool::emit_about(Event::ObjectCreated, &object.common);
         Ok(object)
     }
 
@@ -220,6 +230,7 @@ impl<T: Data> Object<T> {
         self.common.check_freeable()?;
         if self.common.user_handles.load(Relaxed) == 1 {
             crate::attribute::delete_all(&self.common)?;
+            tool::emit_about(Event::ObjectFreed, &self.common);
         }
         self.common.user_handles.fetch_sub(1, Relaxed);
         // SAFETY: each of the user's handles stands for one leaked reference.

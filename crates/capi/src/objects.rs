@@ -48,6 +48,7 @@ impl CommObject {
     pub fn child(&self, data: CommData) -> Result<&'static Self> {
         let (child, handler) = (Self::new(data)?, self.labels().handler.clone());
         child.labels().handler = handler;
+        child.common.descend_from(&self.common);
         Ok(child)
     }
 }

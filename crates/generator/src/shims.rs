@@ -47,15 +47,16 @@ fn needs_width(call: &Call) -> bool {
 fn exports(call: &Call) -> String {
     let mut text = String::new();
     for (name, large) in call.forms() {
+        let wide = large || call.has("wide");
         let pass = |parameter: &Parameter| {
-            let widened = !parameter.is_pointer() && parameter.c_type(large) != parameter.c_type(true);
+            let widened = !parameter.is_pointer() && parameter.c_type(wide) != parameter.c_type(true);
             format!("{}{}, ", parameter.name, if widened { " as i64" } else { "" })
         };
         let mut arguments = call.parameters().map(pass).collect::<String>();
         if needs_width(call) {
             arguments += &large.to_string();
         }
-        let (parameters, returns, shim) = (parameter_list(call, large), return_type(call), &call.name);
+        let (parameters, returns, shim) = (parameter_list(call, wide), return_type(call), &call.name);
         for prefix in ["", "P"] {
             text += &format!(
                 "#[unsafe(no_mangle)]\nunsafe extern \"C\" fn {prefix}{name}({parameters}) -> {returns} {{ \

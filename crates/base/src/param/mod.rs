@@ -14,18 +14,21 @@ pub use kind::{Kind, Value};
 
 use crate::{Result, error};
 
+pub static LAYERS: &[(&str, &[&Entry])] =
+    &[("coll", coll::ALL), ("launch", launch::ALL), ("transport", transport::ALL)];
+
 /// Every parameter of every layer.
 pub fn all() -> impl Iterator<Item = &'static Entry> {
-    [coll::ALL, launch::ALL, transport::ALL].into_iter().flatten().copied()
+    LAYERS.iter().flat_map(|(_, entries)| entries.iter().copied())
 }
 
 pub fn find(name: &str) -> Option<&'static Entry> {
     all().find(|entry| entry.name.eq_ignore_ascii_case(name))
 }
 
-/// Applies every `MUSTER_<NAME>` variable that is set.
+/// Applies every `MUSTER_<NAME>` variable that is set, unless a tool has set the parameter.
 pub fn load_environment() -> Result<()> {
-    for entry in all() {
+    for entry in all().filter(|entry| entry.source() != Source::Tool) {
         let variable = entry.variable();
         if let Some(text) = std::env::var_os(&variable) {
             entry.set(&text.to_string_lossy(), Source::Environment(variable))?;
@@ -40,6 +43,7 @@ pub enum Source {
     Default,
     Environment(String),
     CommandLine,
+    Tool,
 }
 
 impl std::fmt::Display for Source {
@@ -48,6 +52,7 @@ impl std::fmt::Display for Source {
             Self::Default => f.write_str("the default"),
             Self::Environment(variable) => write!(f, "the variable {variable}"),
             Self::CommandLine => f.write_str("the command line"),
+            Self::Tool => f.write_str("MPI_T_cvar_write"),
         }
     }
 }

@@ -14,6 +14,11 @@ pub fn natural(value: i64, class: Class, name: &str) -> Result<usize> {
     usize::try_from(value).map_err(|_| negative(value, class, name))
 }
 
+pub fn partition_count(register: i64, large: bool) -> Result<usize> {
+    let is_int = !large && family() == Family::Standard;
+    natural(if is_int { (register as i32).into() } else { register }, Class::Count, "count")
+}
+
 #[cold]
 fn negative(value: i64, class: Class, name: &str) -> Error {
     Error::new(class, format_args!("{name} is {value}, but must not be negative"))
@@ -29,7 +34,7 @@ fn rank(native: i32, peers: u32, special: &[i32], class: Class, name: &str) -> R
         return Ok(native);
     }
     let rank = rank_from_native(native);
-    if special.iter().any(|&allowed| allowed == rank) { Ok(rank) } else { Err(invalid(native, peers, class, name)) }
+    if special.contains(&rank) { Ok(rank) } else { Err(invalid(native, peers, class, name)) }
 }
 
 #[inline(always)]

@@ -4,9 +4,9 @@ use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use muster_base::Result;
+use muster_base::{Class, Result};
 
-use super::present;
+use super::{Numbers, natural, present};
 
 pub unsafe fn bytes<'a>(pointer: *const u8, name: &str) -> Result<&'a [u8]> {
     present(pointer, name)?;
@@ -31,4 +31,11 @@ pub unsafe fn put_string(pointer: *mut u8, room: usize, text: &[u8]) -> usize {
         pointer.add(len).write(0);
     }
     len
+}
+
+/// Stores as much of `text` as fits the room that `len` gives, and sets `len` to the room that all of it needs.
+pub(crate) fn put_sized(pointer: *mut u8, len: Numbers, text: &[u8]) -> Result<()> {
+    // SAFETY: the program says that `pointer` has that much room.
+    unsafe { put_string(pointer, natural(len.get()?, Class::Arg, len.name)?, text) };
+    len.set(0, text.len() + 1)
 }

@@ -12,10 +12,12 @@ use muster_engine::{Context, runtime};
 
 use crate::args::Callback;
 use crate::constants::*;
+use crate::convert;
 pub use crate::handle::Kind;
 use crate::handle::{Handle, RawHandle};
 use crate::object::{self, Common, Data, Object};
 use crate::objects::CommObject;
+use crate::tool::{self, Event};
 
 pub type HandlerObject = Object<Handler>;
 type Function = unsafe extern "C" fn(*mut RawHandle, *mut i32, ...);
@@ -111,7 +113,9 @@ pub fn raise(call: &str, subject: Handle, error: Error) -> i32 {
     let code = code(&error);
     let rank = runtime::try_get().map_or_else(String::new, |runtime| format!(" on rank {}", runtime.job().rank));
     remember(code, format!("{call}{rank} ({}): {error}", hardware::host_name()));
-    invoke(BLAMED.take().unwrap_or(subject), code, &format!("{call} failed with {}: {error}", error.class().name()));
+    let subject = BLAMED.take().unwrap_or(subject);
+    tool::emit(Event::ErrorRaised, || [code, convert::to_int(subject)]);
+    invoke(subject, code, &format!("{call} failed with {}: {error}", error.class().name()));
     code
 }
 

@@ -50,7 +50,8 @@ pub fn bsend(data: Buffer, dest: i32, tag: i32, comm: &CommObject) -> Result<()>
     if dest == PROC_NULL {
         return Ok(());
     }
-    let buffer = [Owner::Object(&comm.common), Owner::Process].into_iter().find_map(Owner::buffer);
+    let of_session = || Owner::Object(&comm.labels().session.clone()?.common).buffer();
+    let buffer = Owner::Object(&comm.common).buffer().or_else(of_session).or_else(|| Owner::Process.buffer());
     let buffer = buffer.ok_or_else(|| error!(Buffer, "no buffer is attached; call MPI_Buffer_attach first"))?;
     buffer.send(&comm.comm, data, dest, tag)
 }
