@@ -91,10 +91,10 @@ impl<const PACK: bool> Copier<PACK> {
     fn varied_rows(at: isize, packed: isize, table: &Table, rows: Range<usize>) {
         let Lengths::Varied { starts, programs } = &table.lengths else { return };
         let places = |row: usize| (at.wrapping_add(table.offsets[row]), packed.wrapping_add_unsigned(starts[row]));
-        for group in rows.start / GROUP..rows.end.div_ceil(GROUP) {
+        for (group, program) in programs[..rows.end.div_ceil(GROUP)].iter().enumerate().skip(rows.start / GROUP) {
             let (first, end) = (group * GROUP, table.offsets.len().min((group + 1) * GROUP));
             if rows.start <= first && end <= rows.end {
-                let ((memory, packed), program) = (places(first), &programs[group]);
+                let (memory, packed) = places(first);
                 Self::moves::<1>(memory, packed, &program.by_width[0]);
                 Self::moves::<2>(memory, packed, &program.by_width[1]);
                 Self::moves::<4>(memory, packed, &program.by_width[2]);
