@@ -124,7 +124,7 @@ impl Datatype {
     /// Appends a record for each derived type not yet `seen`: the combiner, the two counts, the numbers and the types.
     /// Returns how to refer to this type: by the index of its record, or by the negated value of a predefined one.
     fn describe(&self, words: &mut Vec<i64>, seen: &mut HashMap<*const Derived, i64>) -> i64 {
-        let Some(derived) = self.derived.as_ref().filter(|derived| derived.constructor.fortran_kind().is_none()) else {
+        let Some(derived) = self.derived.as_ref().filter(|_| !self.is_fortran_kind()) else {
             return self.element.map_or(0, |named| -i64::from(named.value));
         };
         if let Some(&index) = seen.get(&Arc::as_ptr(derived)) {

@@ -13,6 +13,11 @@ pub enum TypeClass {
 static INTEGERS: [&Datatype; 5] = [&INTEGER1, &INTEGER2, &INTEGER4, &INTEGER8, &INTEGER16];
 
 impl Datatype {
+    /// Whether one of the three Fortran constructors made it. Such a type counts as predefined, but has no name.
+    pub fn is_fortran_kind(&self) -> bool {
+        self.constructor().is_some_and(|constructor| constructor.fortran_kind().is_some())
+    }
+
     /// The size-specific Fortran type of this class and size.
     pub fn of_size(class: TypeClass, size: usize) -> Option<&'static Self> {
         let candidates: &[&'static Self] = match class {

@@ -37,12 +37,6 @@ impl Datatype {
         self.totals().external_size
     }
 
-    /// Whether the signature is a whole number of copies of `unit`'s, as far as their elements and sizes tell.
-    pub fn is_made_of(&self, unit: &Self) -> bool {
-        let (mine, theirs) = (self.totals().elements, unit.totals().elements);
-        self.size.is_multiple_of(unit.size) && mine == self.size.checked_div(unit.size).unwrap_or(0) * theirs
-    }
-
     fn remeasure(&self, amount: usize, from: fn(&Self) -> usize, to: fn(&Self) -> usize) -> Option<usize> {
         if amount == 0 {
             return Some(0);

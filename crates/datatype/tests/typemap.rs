@@ -61,13 +61,9 @@ fn check_copies(datatype: &Datatype, count: usize, fragment: usize) {
     assert_eq!(packed, expected);
     assert_eq!(places, array.places);
     assert_eq!(datatype.is_ascending(count), places.is_sorted_by(|a, b| a < b));
-    let mut rest = &expected[expected.len() / 3..];
-    for stripe in datatype.stripes(array.origin, expected.len() / 3..expected.len()) {
-        let mut gathered = vec![0; stripe.size()];
-        stripe.gather(&array.memory, &mut gathered);
-        assert_eq!(gathered, rest.split_off(..stripe.size()).unwrap());
-    }
-    assert!(rest.is_empty());
+    let (skipped, mut gathered) = (expected.len() / 3, vec![0; expected.len() - expected.len() / 3]);
+    Stripe::gather(datatype.stripes(array.origin, skipped..expected.len()), &array.memory, &mut gathered);
+    assert_eq!(gathered, expected[skipped..]);
     if array.overlaps() {
         return;
     }

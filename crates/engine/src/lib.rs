@@ -8,6 +8,7 @@
 //! Left to the bindings: handles, error handlers, attributes, names, info objects, and checks of single arguments.
 
 pub mod comm;
+pub mod file;
 pub mod group;
 pub mod p2p;
 mod progress;

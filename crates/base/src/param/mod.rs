@@ -2,6 +2,7 @@
 //! command line and the listings all come from it, and code reaches the value only through [`Param::get`].
 
 pub mod coll;
+pub mod io;
 mod kind;
 pub mod launch;
 pub mod transport;
@@ -15,7 +16,7 @@ pub use kind::{Kind, Value};
 use crate::{Result, error};
 
 pub static LAYERS: &[(&str, &[&Entry])] =
-    &[("coll", coll::ALL), ("launch", launch::ALL), ("transport", transport::ALL)];
+    &[("coll", coll::ALL), ("launch", io::ALL, launch::ALL), ("transport", transport::ALL)];
 
 /// Every parameter of every layer.
 pub fn all() -> impl Iterator<Item = &'static Entry> {

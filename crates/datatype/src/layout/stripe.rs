@@ -26,31 +26,47 @@ impl Stripe {
     }
 
     /// The offset of each run.
-    pub fn starts(self) -> impl Iterator<Item = isize> {
+    pub fn starts(self) -> impl Iterator<Item = isize> + Clone {
         (0..self.count).map(move |index| walk::step(self.at, index, self.stride))
     }
 
-    /// Copies the runs out of `memory`. Panics unless they lie in it and `packed` has their size.
-    pub fn gather(&self, memory: &[u8], packed: &mut [u8]) {
-        let (memory, packed) = self.steps(memory.as_ptr_range(), packed.as_mut_ptr(), packed.len());
-        // SAFETY: `steps` checked both sides, and the borrows keep them apart.
-        unsafe { strided(memory, packed, self.len, self.count, 1) }
+    /// The offsets from the lowest byte of any of them through the highest.
+    pub fn hull<'a>(stripes: impl IntoIterator<Item = &'a Self>) -> Range<isize> {
+        let spans = stripes.into_iter().map(|stripe| {
+            let last = walk::step(stripe.at, stripe.count - 1, stripe.stride);
+            stripe.at.min(last)..stripe.at.max(last) + stripe.len as isize
+        });
+        spans.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(0..0)
     }
 
-    /// Copies the runs into `memory`. Panics unless they lie in it and `packed` has their size.
-    pub fn scatter(&self, memory: &mut [u8], packed: &[u8]) {
-        let Range { start, end } = memory.as_mut_ptr_range();
-        let (memory, packed) = self.steps(start.cast_const()..end.cast_const(), packed.as_ptr(), packed.len());
-        // SAFETY: `steps` checked both sides, and the borrows keep them apart.
-        unsafe { strided(packed, memory, self.len, self.count, 1) }
+    /// Copies the stripes out of `memory`, one after another. Panics unless they fit both sides.
+    pub fn gather(stripes: impl IntoIterator<Item = Self>, memory: &[u8], mut packed: &mut [u8]) {
+        for stripe in stripes {
+            let (own, rest) = packed.split_at_mut(stripe.size());
+            let (from, to) = stripe.grids(memory, &raw mut *own);
+            // SAFETY: `grids` checked both sides, and the borrows keep them apart.
+            unsafe { strided(from, to, stripe.len, stripe.count, 1) };
+            packed = rest;
+        }
     }
 
-    fn steps(&self, memory: Range<*const u8>, packed: *const u8, size: usize) -> (Grid, Grid) {
+    /// The inverse of [`Stripe::gather`].
+    pub fn scatter(stripes: impl IntoIterator<Item = Self>, memory: &mut [u8], mut packed: &[u8]) {
+        for stripe in stripes {
+            let (own, rest) = packed.split_at(stripe.size());
+            let (to, from) = stripe.grids(&raw mut *memory, own);
+            // SAFETY: `grids` checked both sides, and the borrows keep them apart.
+            unsafe { strided(from, to, stripe.len, stripe.count, 1) };
+            packed = rest;
+        }
+    }
+
+    fn grids(&self, memory: *const [u8], packed: *const [u8]) -> (Grid, Grid) {
         let last = self.at as i128 + (self.count as i128 - 1) * self.stride as i128;
-        let starts = 0..=(memory.end.addr() - memory.start.addr()) as i128 - self.len as i128;
+        let starts = 0..=memory.len() as i128 - self.len as i128;
         let fits = starts.contains(&(self.at as i128)) && starts.contains(&last);
-        assert!(fits && self.len.checked_mul(self.count) == Some(size), "{self:?} does not fit its buffers");
-        let memory = Grid::row(memory.start.expose_provenance() as isize + self.at, self.stride);
+        assert!(fits && self.len.checked_mul(self.count) == Some(packed.len()), "{self:?} does not fit its buffers");
+        let memory = Grid::row(memory.expose_provenance() as isize + self.at, self.stride);
         (memory, Grid::row(packed.expose_provenance() as isize, self.len as isize))
     }
 }

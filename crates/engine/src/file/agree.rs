@@ -1,0 +1,57 @@
+//! Small collective steps that leave every rank of a file with the same value, or the same error.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+
+use muster_base::{Class, Error, Result, ensure};
+use muster_coll::{Channel, allreduce, bcast};
+use muster_datatype::{Buffer, MIN};
+
+use crate::Comm;
+
+/// The signature of every collective call on a file.
+pub const SIGNATURE: u64 = u64::from_be_bytes(*b"MPI_File");
+
+pub async fn least<const N: usize>(channel: &impl Channel, mut values: [u64; N]) -> Result<[u64; N]> {
+    let buffer = Buffer::of_mut(&mut values);
+    allreduce(channel, MIN.reducer(buffer.datatype())?, buffer, buffer).await;
+    channel.outcome().map(|()| values)
+}
+
+/// Rank 0's value.
+pub fn first_value(comm: &Comm, value: u64) -> Result<u64> {
+    let (channel, mut value) = (comm.channel(SIGNATURE), [value]);
+    comm.block_on(bcast(&channel, Buffer::of_mut(&mut value), 0));
+    channel.outcome().map(|()| value[0])
+}
+
+/// Fails on every rank unless all pass the same value. No rank returns before all have called.
+pub fn same(comm: &Comm, name: &str, value: impl Hash) -> Result<()> {
+    let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(value);
+    let [low, high] = comm.block_on(least(&comm.channel(SIGNATURE), [hash, !hash]))?;
+    ensure!(low == !high, NotSame, "{name} is not the same on all ranks");
+    Ok(())
+}
+
+/// Runs `work` on rank 0, where its value is returned. The others wait for it, and share its error.
+pub fn on_first<T>(comm: &Comm, work: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
+    outcome(comm, (comm.rank() == 0).then(work).transpose())
+}
+
+pub fn outcome<T>(comm: &Comm, own: Result<T>) -> Result<T> {
+    comm.block_on(share_failure(&comm.channel(SIGNATURE), own))
+}
+
+/// A rank's own error, or else that of the first rank that has one. No rank returns before all have called.
+pub async fn share_failure<T>(channel: &impl Channel, own: Result<T>) -> Result<T> {
+    let [failed] = least(channel, [if own.is_err() { channel.rank().into() } else { u64::MAX }]).await?;
+    let Ok(failed) = u32::try_from(failed) else { return own };
+    let (class, mut text) =
+        own.as_ref().map_or_else(|error| (error.class() as usize, error.to_string().into_bytes()), |_| (0, Vec::new()));
+    let mut head = [class, text.len()];
+    bcast(channel, Buffer::of_mut(&mut head), failed).await;
+    text.resize(head[1], 0);
+    bcast(channel, Buffer::of_mut(&mut text), failed).await;
+    own.and(channel.outcome())?;
+    let class = Class::from_value(head[0] as i32).unwrap_or(Class::Io);
+    Err(Error::new(class, format_args!("on rank {failed} of the file, {}", String::from_utf8_lossy(&text))))
+}
