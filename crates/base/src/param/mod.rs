@@ -16,7 +16,7 @@ pub use kind::{Kind, Value};
 use crate::{Result, error};
 
 pub static LAYERS: &[(&str, &[&Entry])] =
-    &[("coll", coll::ALL), ("launch", io::ALL, launch::ALL), ("transport", transport::ALL)];
+    &[("coll", coll::ALL), ("io", io::ALL), ("launch", launch::ALL), ("transport", transport::ALL)];
 
 /// Every parameter of every layer.
 pub fn all() -> impl Iterator<Item = &'static Entry> {
