@@ -7,6 +7,7 @@
 //!
 //! Left to the bindings: handles, error handlers, attributes, names, info objects, and checks of single arguments.
 
+pub mod coll;
 pub mod comm;
 pub mod file;
 pub mod group;
@@ -14,6 +15,7 @@ pub mod p2p;
 mod progress;
 pub mod request;
 pub mod runtime;
+pub mod topology;
 mod worker;
 
 pub use comm::{Comm, Context};

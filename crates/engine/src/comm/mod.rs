@@ -2,8 +2,10 @@
 
 mod channel;
 mod context;
+mod create;
 
-use std::sync::atomic::AtomicU32;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use muster_base::Result;
 
@@ -11,6 +13,7 @@ pub use channel::Channel;
 pub use context::Context;
 
 use crate::progress::{Lane, task};
+use crate::topology::Topology;
 use crate::worker::slots::Task;
 use crate::{Group, Lanes, Request, Status, runtime};
 
@@ -24,6 +27,9 @@ pub struct Comm {
     pub(crate) targets: Group,
     /// Counts the collective calls, which a program may not make on one communicator from two threads at once.
     sequence: AtomicU32,
+    /// Counts the calls of [`Comm::dup_at_once`].
+    duplicates: AtomicU64,
+    pub(crate) topology: Option<Arc<Topology>>,
 }
 
 impl Comm {
@@ -33,11 +39,13 @@ impl Comm {
         Self {
             context,
             lane: runtime.use_lane(context.lane()),
-            rank: group.rank_of(runtime.job().rank).expect("a process is in the group of its communicator"),
+            rank: group.own_rank().expect("a process is in the group of its communicator"),
             targets: remote.as_ref().unwrap_or(&group).clone(),
             group,
             remote,
             sequence: AtomicU32::new(0),
+            duplicates: AtomicU64::new(0),
+            topology: None,
         }
     }
 
@@ -51,6 +59,8 @@ impl Comm {
             remote: self.remote.clone(),
             targets: self.targets.clone(),
             sequence: AtomicU32::new(0),
+            duplicates: AtomicU64::new(0),
+            topology: None,
         }
     }
 
@@ -78,6 +88,10 @@ impl Comm {
     #[inline(always)]
     pub fn remote(&self) -> Option<&Group> {
         self.remote.as_ref()
+    }
+
+    pub fn topology(&self) -> Option<&Arc<Topology>> {
+        self.topology.as_ref()
     }
 
     /// How many ranks a message can go to or come from.
