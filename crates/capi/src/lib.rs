@@ -38,6 +38,8 @@ pub mod abi;
 pub mod abi_queries;
 pub mod args;
 pub mod attribute;
+pub mod coll;
+pub mod comm;
 pub mod convert;
 pub mod datatype;
 pub mod environment;
@@ -52,6 +54,7 @@ pub mod p2p;
 pub mod request;
 pub mod session;
 pub mod tool;
+pub mod topology;
 
 pub use abi::{Abi, Family};
 pub use handle::RawHandle;

@@ -64,12 +64,16 @@ impl Signature {
     }
 }
 
+/// What a call's buffers and reducer refer to, which must live as long as the call.
+pub type Kept = Vec<Box<dyn Send + Sync>>;
+
 /// A call that outlives the function that made it.
 struct Deferred<F> {
     comm: Arc<Comm>,
     sequence: u32,
     signature: Signature,
     call: F,
+    _kept: Kept,
 }
 
 impl<F: AsyncFn(&Channel)> Deferred<F> {
@@ -104,9 +108,10 @@ impl Comm {
     pub unsafe fn start_collective(
         self: &Arc<Self>,
         signature: Signature,
+        kept: Kept,
         call: impl AsyncFn(&Channel) + Send + Sync + 'static,
     ) -> Request {
-        let deferred = Deferred { comm: self.clone(), sequence: self.next_sequence(), signature, call };
+        let deferred = Deferred { comm: self.clone(), sequence: self.next_sequence(), signature, call, _kept: kept };
         // SAFETY: the future owns all but the buffers.
         unsafe { self.spawn(async move { deferred.run().await }) }
     }
@@ -118,10 +123,11 @@ impl Comm {
     pub unsafe fn persistent_collective(
         self: &Arc<Self>,
         signature: Signature,
+        kept: Kept,
         call: impl AsyncFn(&Channel) + Send + Sync + 'static,
     ) -> Request {
         let sequence = self.next_sequence();
-        self.persistent_operation(Arc::new(Deferred { comm: self.clone(), sequence, signature, call }))
+        self.persistent_operation(Arc::new(Deferred { comm: self.clone(), sequence, signature, call, _kept: kept }))
     }
 }
 

@@ -85,7 +85,8 @@ impl Comm {
     /// The ranks below `count`, or `None` on the others.
     pub(crate) fn first_ranks(&self, count: u32) -> Result<Option<Self>> {
         let context = self.renewed()?.context;
-        Ok((self.rank < count).then(|| Self::new(context, Group::from_peers(self.group.peers().take(count as usize)), None)))
+        Ok((self.rank < count)
+            .then(|| Self::new(context, Group::from_peers(self.group.peers().take(count as usize)), None)))
     }
 
     fn check_subgroup(&self, group: &Group) -> Result<()> {
@@ -135,7 +136,8 @@ impl Comm {
         let mut words = outcome.as_ref().cloned().unwrap_or_default();
         self.bcast_vec(&mut words, leader)?;
         outcome?;
-        let (&context, members) = words.split_first().ok_or_else(|| error!(Other, "the leader, rank {leader}, failed"))?;
+        let (&context, members) =
+            words.split_first().ok_or_else(|| error!(Other, "the leader, rank {leader}, failed"))?;
         let remote = Group::from_words(members);
         ensure!(!self.group.peers().any(|peer| remote.contains(peer)), Comm, "the two groups have a member in common");
         Ok(Self::new(Context(context), self.group.clone(), Some(remote)))
@@ -150,7 +152,9 @@ impl Comm {
 
     /// Only the leader calls `peer`, for the communicator that the leaders share and the other's rank in it.
     pub fn intercomm<'a>(&self, leader: u32, tag: i32, peer: impl FnOnce() -> Result<(&'a Self, i32)>) -> Result<Self> {
-        self.join(leader, tag, || peer().map(|(peer, other)| (peer.with_context(peer.context.derived("bridge")), other)))
+        self.join(leader, tag, || {
+            peer().map(|(peer, other)| (peer.with_context(peer.context.derived("bridge")), other))
+        })
     }
 
     /// Only the leader calls `remote`, for the other group and its leader.
@@ -164,7 +168,8 @@ impl Comm {
         members.ok_or_else(|| error!(Group, "this process is not in local_group"))?.join(leader, 0, || {
             let (remote, other) = remote()?;
             let [own, other] = [group.peer(leader), remote.peer(other)].map(|peer| Group::range(peer, 1));
-            let [a, b] = [&own, &other].map(|side| BuildHasherDefault::<DefaultHasher>::new().hash_one(side.to_words()));
+            let [a, b] =
+                [&own, &other].map(|side| BuildHasherDefault::<DefaultHasher>::new().hash_one(side.to_words()));
             Ok((Self::new(Context::ALONE.derived(("bridge", tag, a.min(b), a.max(b))), own, Some(other)), 0))
         })
     }

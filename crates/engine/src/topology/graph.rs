@@ -11,10 +11,9 @@ pub struct Graph {
 }
 
 impl Graph {
-    /// A graph that fits `ranks`. `ends` says where each node's neighbours end in the list that `edges` then reads.
-    pub fn new(ends: Vec<u32>, edges: impl FnOnce(usize) -> Result<Vec<u32>>, ranks: u32) -> Result<Self> {
+    /// `ends` says where each node's neighbours end in the list that `edges` then reads.
+    pub fn new(ends: Vec<u32>, edges: impl FnOnce(usize) -> Result<Vec<u32>>) -> Result<Self> {
         let nodes = ends.len();
-        ensure!(nodes <= ranks as usize, Arg, "nnodes is {nodes}, but the communicator has {ranks} ranks");
         ensure!(ends.is_sorted(), Arg, "index decreases, but must hold running totals of the degrees");
         let edges = edges(ends.last().map_or(0, |&end| end as usize))?;
         match edges.iter().position(|&node| node as usize >= nodes) {
@@ -57,7 +56,7 @@ pub struct Edges {
 }
 
 impl Comm {
-    /// `None` on the ranks that the graph leaves over.
+    /// The graph must fit. `None` on the ranks that it leaves over.
     pub fn on_graph(&self, graph: Graph) -> Result<Option<Self>> {
         Ok(self.first_ranks(graph.size())?.map(|comm| comm.with_shape(Shape::Graph(graph))))
     }

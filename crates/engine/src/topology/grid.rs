@@ -55,7 +55,9 @@ impl Grid {
     pub fn rank(&self, coordinates: impl Iterator<Item = i64>) -> Result<u32> {
         self.axes.iter().zip(coordinates).enumerate().try_fold(0, |rank, (index, (axis, at))| match axis.place(at) {
             Some(at) => Ok(rank * axis.len + at),
-            None => Err(error!(Arg, "coords[{index}] is {at}, but that dimension has {} and is not periodic", axis.len)),
+            None => {
+                Err(error!(Arg, "coords[{index}] is {at}, but that dimension has {} and is not periodic", axis.len))
+            }
         })
     }
 
