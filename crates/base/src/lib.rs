@@ -1,5 +1,6 @@
 //! What every layer of Muster shares: errors, the parameter registry and the hardware model. Nothing here communicates.
 
+pub mod bytes;
 mod error;
 pub mod hardware;
 pub mod param;

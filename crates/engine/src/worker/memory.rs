@@ -1,5 +1,6 @@
 //! The user's memory as an open operation holds it: without a lifetime, and with its datatype only if it has gaps.
 
+use muster_base::bytes::copy;
 use muster_coll::Fold;
 use muster_datatype::{Buffer, Datatype};
 
@@ -103,28 +104,5 @@ pub fn read_buffer(buffer: Buffer, out: &mut [u8]) {
         // SAFETY: a buffer is valid for its lifetime.
         Some(start) => unsafe { copy(start, out.as_mut_ptr(), out.len()) },
         None => buffer.pack(0, out),
-    }
-}
-
-/// `memcpy`, without the call for the few bytes that most messages have.
-#[inline(always)]
-unsafe fn copy(from: *const u8, to: *mut u8, len: usize) {
-    #[inline(always)]
-    unsafe fn both_ends<const N: usize>(from: *const u8, to: *mut u8, len: usize) {
-        // SAFETY: `len` is at least `N`.
-        unsafe {
-            from.copy_to_nonoverlapping(to, N);
-            from.add(len - N).copy_to_nonoverlapping(to.add(len - N), N);
-        }
-    }
-    // SAFETY: the caller's: both are valid for `len` bytes, and apart.
-    unsafe {
-        match len {
-            8..=16 => both_ends::<8>(from, to, len),
-            0 => {}
-            4..8 => both_ends::<4>(from, to, len),
-            17..=32 => both_ends::<16>(from, to, len),
-            _ => from.copy_to_nonoverlapping(to, len),
-        }
     }
 }

@@ -1,7 +1,8 @@
 //! A sender's memory for payloads too long for a ring.
 //!
 //! Fragments are cut one after another from a block. A block is free again when its readers have released as many
-//! fragments as the sender issued. The lowest free block is taken first, so few pages are ever touched.
+//! fragments as the sender issued. Blocks are used in turn, since writing is quicker once a block has left its
+//! reader's private cache. Where ranks share cores that cache is the writer's too, so the lowest free block is taken.
 
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Acquire;
@@ -43,14 +44,15 @@ pub struct Pool {
     issued: [u32; BLOCKS],
     block: usize,
     used: usize,
+    in_turn: bool,
 }
 
 // SAFETY: only this value writes to the pool's memory.
 unsafe impl Send for Pool {}
 
 impl Pool {
-    pub fn new(memory: *mut u8, released: &'static [AtomicU32; BLOCKS]) -> Self {
-        Self { memory, released, issued: [0; BLOCKS], block: 0, used: 0 }
+    pub fn new(memory: *mut u8, released: &'static [AtomicU32; BLOCKS], in_turn: bool) -> Self {
+        Self { memory, released, issued: [0; BLOCKS], block: 0, used: 0, in_turn }
     }
 
     /// Makes sure that the current block has `len` bytes left, if any block is free.
@@ -58,7 +60,8 @@ impl Pool {
     pub fn has_room(&mut self, len: usize) -> bool {
         if self.used + len > BLOCK {
             let is_free = |&block: &usize| self.released[block].load(Acquire) == self.issued[block];
-            let Some(block) = (0..BLOCKS).find(is_free) else { return false };
+            let first = if self.in_turn { self.block + 1 } else { 0 };
+            let Some(block) = (first..first + BLOCKS).map(|block| block % BLOCKS).find(is_free) else { return false };
             (self.block, self.used) = (block, 0);
         }
         len <= BLOCK

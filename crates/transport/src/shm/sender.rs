@@ -49,7 +49,7 @@ impl Sender {
             segment,
             lane,
             routes: Vec::new(),
-            pool: Pool::new(segment.pool(lane, segment.rank()), segment.releases(lane, segment.rank())),
+            pool: Pool::new(segment.pool(lane, segment.rank()), segment.releases(lane, segment.rank()), !crowded),
             inline: INLINE.min(segment.ring_payload()),
             // Ranks that take turns on a core cannot overlap their copies.
             shortest_fragment: if crowded { BLOCK } else { SHORTEST_FRAGMENT },
