@@ -72,7 +72,7 @@ int main(int argc, char **argv) {
     const struct { const char *name; void (*make)(int, int, MPI_Datatype); } shapes[] = {
         {"vector", vector}, {"face", face}, {"records", records}, {"indexed_block", indexed_block}, {"indexed", indexed},
     };
-    const int block_sizes[] = {1, 4, 8, 24, 100, 512}, totals[] = {2 << 10, 512 << 10};
+    const int block_sizes[] = {1, 4, 8, 16, 24, 100, 512}, totals[] = {2 << 10, 512 << 10};
     MPI_Init(&argc, &argv);
     memory = memset(malloc(16 << 20), 1, 16 << 20), packed = memset(malloc(2 << 20), 1, 2 << 20);
     FOR(s, LENGTH(shapes)) FOR(b, LENGTH(block_sizes)) FOR(t, LENGTH(totals)) {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::moves::{Grid, Loop, any_run, one_move, strided, with_width};
+use super::moves::{Grid, Loop, Mover, any_run, one_move, strided, with_width};
 use super::program::{GROUP, Move};
 use super::walk::{self, Visitor, step};
 use super::{Layout, Lengths, Shape, Table};
@@ -143,7 +143,7 @@ impl<const PACK: bool> Visitor for Copier<PACK> {
             move || match table.lengths {
                 // SAFETY: see the type.
                 Lengths::Equal(len) => unsafe {
-                    with_width(len, Listed::<PACK> { at, offsets: &table.offsets[rows], packed, len });
+                    with_width(len, Listed::<PACK> { at, offsets: &table.offsets[rows], packed });
                 },
                 Lengths::Varied { .. } => Self::varied_rows(at, packed.wrapping_sub_unsigned(skipped), table, rows),
             },
@@ -156,16 +156,17 @@ struct Listed<'a, const PACK: bool> {
     at: isize,
     offsets: &'a [isize],
     packed: isize,
-    len: usize,
 }
 
 impl<const PACK: bool> Loop for Listed<'_, PACK> {
     #[inline(always)]
-    fn each(self, copy: impl Fn(isize, isize)) {
-        for (index, offset) in self.offsets.iter().enumerate() {
-            let (from, to) =
-                direct::<PACK, _>(self.at.wrapping_add(*offset), step(self.packed, index, self.len as isize));
-            copy(from, to);
+    fn each<M: Mover>(self, len: usize) {
+        // SAFETY: `many` asks only for indices below the count. For the addresses, see `Copier`.
+        unsafe {
+            M::many(len, self.offsets.len(), |index| {
+                let memory = self.at.wrapping_add(*self.offsets.get_unchecked(index));
+                direct::<PACK, _>(memory, step(self.packed, index, len as isize))
+            });
         }
     }
 }

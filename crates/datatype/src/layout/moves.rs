@@ -2,6 +2,7 @@
 //!
 //! Every function requires the bytes that it names to be valid, and source and destination to be disjoint.
 
+use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ptr;
 
@@ -37,8 +38,103 @@ pub(super) unsafe fn strided(from: Grid, to: Grid, len: usize, count: usize, row
 
 /// A loop over runs of one length.
 pub(super) trait Loop {
-    /// Calls `copy(from, to)` for each run.
-    fn each(self, copy: impl Fn(isize, isize));
+    fn each<M: Mover>(self, len: usize);
+}
+
+/// A way to copy runs of some lengths.
+pub(super) trait Mover {
+    /// Whether a run is one machine word or less.
+    const WORD: bool = false;
+
+    unsafe fn one(from: isize, to: isize, len: usize);
+
+    #[inline(always)]
+    unsafe fn four(ends: [(isize, isize); 4], len: usize) {
+        for (from, to) in ends {
+            // SAFETY: passed on.
+            unsafe { Self::one(from, to, len) }
+        }
+    }
+
+    /// Copies `count` runs. `ends` gives each one's source and destination.
+    #[inline(always)]
+    unsafe fn many(len: usize, count: usize, ends: impl Fn(usize) -> (isize, isize)) {
+        let unrolled = if len <= 32 { count / 4 } else { 0 };
+        // SAFETY: passed on.
+        unsafe {
+            for first in (0..unrolled).map(|four| four * 4) {
+                Self::four([ends(first), ends(first + 1), ends(first + 2), ends(first + 3)], len);
+            }
+            for (from, to) in (unrolled * 4..count).map(ends) {
+                Self::one(from, to, len);
+            }
+        }
+    }
+}
+
+/// For exactly the size of `T`.
+struct One<T>(PhantomData<T>);
+
+impl<T> Mover for One<T> {
+    const WORD: bool = size_of::<T>() <= 8;
+
+    #[inline(always)]
+    unsafe fn one(from: isize, to: isize, _: usize) {
+        // SAFETY: passed on.
+        unsafe { address::<u8>(to).copy_from_nonoverlapping(address(from), size_of::<T>()) }
+    }
+
+    /// All the loads come first, which keeps more moves in flight.
+    #[inline(always)]
+    unsafe fn four([a, b, c, d]: [(isize, isize); 4], _: usize) {
+        let at = address::<MaybeUninit<T>>;
+        // SAFETY: passed on.
+        unsafe {
+            let (w, x) = (at(a.0).read_unaligned(), at(b.0).read_unaligned());
+            let (y, z) = (at(c.0).read_unaligned(), at(d.0).read_unaligned());
+            at(a.1).write_unaligned(w);
+            at(b.1).write_unaligned(x);
+            at(c.1).write_unaligned(y);
+            at(d.1).write_unaligned(z);
+        }
+    }
+}
+
+/// For `WIDTH` to twice `WIDTH` bytes: two moves that may overlap.
+struct Two<const WIDTH: usize>;
+
+impl<const WIDTH: usize> Mover for Two<WIDTH> {
+    #[inline(always)]
+    unsafe fn one(from: isize, to: isize, len: usize) {
+        // SAFETY: both ends lie in the run.
+        unsafe {
+            one_move::<WIDTH>(from, to, 0);
+            one_move::<WIDTH>(from, to, len - WIDTH);
+        }
+    }
+}
+
+/// For more than 64 bytes.
+struct Long;
+
+impl Mover for Long {
+    #[inline(always)]
+    unsafe fn one(from: isize, to: isize, len: usize) {
+        // SAFETY: passed on; every move ends at or before `len`.
+        unsafe {
+            if len > LONG_RUN {
+                return ptr::copy_nonoverlapping(address::<u8>(from), address(to), len);
+            }
+            // A store that crosses a cache line costs two, so all but the first and the last are aligned.
+            one_move::<32>(from, to, 0);
+            let mut done = 32 - (to as usize & 31);
+            while done + 64 < len {
+                one_move::<64>(from, to, done);
+                done += 64;
+            }
+            one_move::<64>(from, to, len - 64);
+        }
+    }
 }
 
 struct Strided {
@@ -50,19 +146,26 @@ struct Strided {
 
 impl Loop for Strided {
     #[inline(always)]
-    fn each(self, copy: impl Fn(isize, isize)) {
+    fn each<M: Mover>(self, len: usize) {
         let Self { from, to, count, rows } = self;
-        for row in 0..rows {
-            let (mut source, mut target) = (step(from.at, row, from.row_stride), step(to.at, row, to.row_stride));
-            for _ in 0..count / 4 {
-                for index in 0..4 {
-                    copy(step(source, index, from.stride), step(target, index, to.stride));
+        macro_rules! rows {
+            ($from_stride:expr, $to_stride:expr) => {
+                for row in 0..rows {
+                    let (source, target) = (step(from.at, row, from.row_stride), step(to.at, row, to.row_stride));
+                    // SAFETY: promised to `strided`.
+                    unsafe {
+                        M::many(len, count, |index| {
+                            (step(source, index, $from_stride), step(target, index, $to_stride))
+                        })
+                    }
                 }
-                (source, target) = (step(source, 4, from.stride), step(target, 4, to.stride));
-            }
-            for index in 0..count % 4 {
-                copy(step(source, index, from.stride), step(target, index, to.stride));
-            }
+            };
+        }
+        // With single words, a constant stride on the packed side saves a good part of the instructions.
+        match M::WORD {
+            true if to.stride == len as isize => rows!(from.stride, len as isize),
+            true if from.stride == len as isize => rows!(len as isize, to.stride),
+            _ => rows!(from.stride, to.stride),
         }
     }
 }
@@ -70,29 +173,20 @@ impl Loop for Strided {
 /// Runs the loop with the moves that suit `len`, which is not 0.
 #[inline(always)]
 pub(super) unsafe fn with_width(len: usize, runs: impl Loop) {
-    macro_rules! each {
-        ($copy:expr, $len:expr) => {
-            runs.each(
-                #[inline(always)]
-                // SAFETY: passed on; the match has picked a width that suits `len`.
-                |from, to| unsafe { $copy(from, to, $len) },
-            )
-        };
-    }
     match len {
-        1 => each!(one_move::<1>, 0),
-        2 => each!(one_move::<2>, 0),
-        4 => each!(one_move::<4>, 0),
-        8 => each!(one_move::<8>, 0),
-        16 => each!(one_move::<16>, 0),
-        32 => each!(one_move::<32>, 0),
-        3 => each!(two_moves::<2>, 3),
-        5..8 => each!(two_moves::<4>, len),
-        9..16 => each!(two_moves::<8>, len),
-        17..32 => each!(two_moves::<16>, len),
-        33..=64 => each!(two_moves::<32>, len),
-        65..=128 => each!(two_moves::<64>, len),
-        _ => each!(long_run, len),
+        1 => runs.each::<One<u8>>(1),
+        2 => runs.each::<One<u16>>(2),
+        4 => runs.each::<One<u32>>(4),
+        8 => runs.each::<One<u64>>(8),
+        16 => runs.each::<One<[u8; 16]>>(16),
+        32 => runs.each::<One<[u8; 32]>>(32),
+        3 => runs.each::<Two<2>>(3),
+        5..8 => runs.each::<Two<4>>(len),
+        9..16 => runs.each::<Two<8>>(len),
+        17..32 => runs.each::<Two<16>>(len),
+        33..=64 => runs.each::<Two<32>>(len),
+        65..=128 => runs.each::<Two<64>>(len),
+        _ => runs.each::<Long>(len),
     }
 }
 
@@ -103,50 +197,20 @@ pub(super) unsafe fn any_run(from: isize, to: isize, len: usize) {
         match len {
             0 => {}
             1 => one_move::<1>(from, to, 0),
-            2..4 => two_moves::<2>(from, to, len),
-            4..8 => two_moves::<4>(from, to, len),
-            8..16 => two_moves::<8>(from, to, len),
-            16..32 => two_moves::<16>(from, to, len),
-            32..=64 => two_moves::<32>(from, to, len),
-            _ => long_run(from, to, len),
+            2..4 => Two::<2>::one(from, to, len),
+            4..8 => Two::<4>::one(from, to, len),
+            8..16 => Two::<8>::one(from, to, len),
+            16..32 => Two::<16>::one(from, to, len),
+            32..=64 => Two::<32>::one(from, to, len),
+            _ => Long::one(from, to, len),
         }
-    }
-}
-
-/// `len` is above 64.
-#[inline(always)]
-unsafe fn long_run(from: isize, to: isize, len: usize) {
-    // SAFETY: passed on; every move ends at or before `len`.
-    unsafe {
-        if len > LONG_RUN {
-            return ptr::copy_nonoverlapping(address::<u8>(from), address(to), len);
-        }
-        // A store that crosses a cache line costs two, so all but the first and the last are aligned.
-        one_move::<32>(from, to, 0);
-        let mut done = 32 - (to as usize & 31);
-        while done + 64 < len {
-            one_move::<64>(from, to, done);
-            done += 64;
-        }
-        one_move::<64>(from, to, len - 64);
-    }
-}
-
-/// Covers from `WIDTH` to twice `WIDTH` bytes with two moves that may overlap.
-#[inline(always)]
-unsafe fn two_moves<const WIDTH: usize>(from: isize, to: isize, len: usize) {
-    // SAFETY: passed on.
-    unsafe {
-        one_move::<WIDTH>(from, to, 0);
-        one_move::<WIDTH>(from, to, len - WIDTH);
     }
 }
 
 #[inline(always)]
 pub(super) unsafe fn one_move<const WIDTH: usize>(from: isize, to: isize, skip: usize) {
-    let bytes = |at: isize| address::<MaybeUninit<[u8; WIDTH]>>(at.wrapping_add_unsigned(skip));
-    // SAFETY: passed on; the type has no alignment.
-    unsafe { bytes(to).write(bytes(from).read()) }
+    // SAFETY: passed on.
+    unsafe { One::<[u8; WIDTH]>::one(from + skip as isize, to + skip as isize, WIDTH) }
 }
 
 #[inline(always)]

@@ -4,10 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use muster_base::{Result, ensure, error};
-use muster_coll::{Channel, Even, allgather};
+use muster_coll::Channel;
 use muster_datatype::Buffer;
 
-use super::agree::{self, SIGNATURE};
+use super::agree::SIGNATURE;
 use super::{File, Tuning, View, independent, two_phase};
 use crate::{Request, Status};
 
@@ -120,13 +120,11 @@ impl File {
     }
 
     fn ordered_position(&self, etypes: u64) -> Result<u64> {
-        let (comm, channel) = (&*self.comm, self.comm.channel(SIGNATURE));
-        let mut all = vec![etypes; comm.size() as usize];
-        comm.block_on(allgather(&channel, None, Even { whole: Buffer::of_mut(&mut all), each: 1 }));
-        channel.outcome()?;
+        let (comm, all) = (&*self.comm, self.comm.allgather(&[etypes])?);
         let sum = |etypes: &[u64]| etypes.iter().fold(0, |sum: u64, &more| sum.saturating_add(more));
-        let first = if comm.rank() == 0 { self.shared.advance(comm, sum(&all))? } else { 0 };
-        Ok(agree::first_value(comm, first)?.saturating_add(sum(&all[..comm.rank() as usize])))
+        let mut first = [if comm.rank() == 0 { self.shared.advance(comm, sum(&all))? } else { 0 }];
+        comm.bcast(Buffer::of_mut(&mut first), 0)?;
+        Ok(first[0].saturating_add(sum(&all[..comm.rank() as usize])))
     }
 }
 

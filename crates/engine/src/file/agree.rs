@@ -11,24 +11,12 @@ use crate::Comm;
 /// The signature of every collective call on a file.
 pub const SIGNATURE: u64 = u64::from_be_bytes(*b"MPI_File");
 
-pub async fn least<const N: usize>(channel: &impl Channel, mut values: [u64; N]) -> Result<[u64; N]> {
-    let buffer = Buffer::of_mut(&mut values);
-    allreduce(channel, MIN.reducer(buffer.datatype())?, buffer, buffer).await;
-    channel.outcome().map(|()| values)
-}
-
-/// Rank 0's value.
-pub fn first_value(comm: &Comm, value: u64) -> Result<u64> {
-    let (channel, mut value) = (comm.channel(SIGNATURE), [value]);
-    comm.block_on(bcast(&channel, Buffer::of_mut(&mut value), 0));
-    channel.outcome().map(|()| value[0])
-}
-
 /// Fails on every rank unless all pass the same value. No rank returns before all have called.
 pub fn same(comm: &Comm, name: &str, value: impl Hash) -> Result<()> {
     let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(value);
-    let [low, high] = comm.block_on(least(&comm.channel(SIGNATURE), [hash, !hash]))?;
-    ensure!(low == !high, NotSame, "{name} is not the same on all ranks");
+    let mut least = [hash, !hash];
+    comm.allreduce(&MIN, Buffer::of_mut(&mut least))?;
+    ensure!(least[0] == !least[1], NotSame, "{name} is not the same on all ranks");
     Ok(())
 }
 
@@ -43,8 +31,11 @@ pub fn outcome<T>(comm: &Comm, own: Result<T>) -> Result<T> {
 
 /// A rank's own error, or else that of the first rank that has one. No rank returns before all have called.
 pub async fn share_failure<T>(channel: &impl Channel, own: Result<T>) -> Result<T> {
-    let [failed] = least(channel, [if own.is_err() { channel.rank().into() } else { u64::MAX }]).await?;
-    let Ok(failed) = u32::try_from(failed) else { return own };
+    let mut first = [if own.is_err() { channel.rank() } else { u32::MAX }];
+    let buffer = Buffer::of_mut(&mut first);
+    allreduce(channel, MIN.reducer(buffer.datatype())?, buffer, buffer).await;
+    channel.outcome()?;
+    let [failed @ ..u32::MAX] = first else { return own };
     let (class, mut text) =
         own.as_ref().map_or_else(|error| (error.class() as usize, error.to_string().into_bytes()), |_| (0, Vec::new()));
     let mut head = [class, text.len()];

@@ -24,7 +24,7 @@ pub use representation::{Conversion, Representation};
 pub use storage::delete;
 pub use view::View;
 
-use crate::{Comm, Context, runtime};
+use crate::Comm;
 use shared::SharedPointer;
 use storage::Storage;
 
@@ -109,8 +109,7 @@ struct State {
 impl File {
     /// Collective. A new file gets `permissions`, less the umask.
     pub fn open(parent: &Comm, path: &Path, mode: Mode, permissions: u32) -> Result<Self> {
-        let minted = if parent.rank() == 0 { runtime::get().mint_context().0 } else { 0 };
-        let comm = Arc::new(parent.with_context(Context(agree::first_value(parent, minted)?)));
+        let comm = Arc::new(parent.renewed()?);
         agree::same(&comm, "amode", mode.0)?;
         mode.check()?;
         // One rank creates the file, or MPI_MODE_EXCL would fail on the others.
