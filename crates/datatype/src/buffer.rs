@@ -3,6 +3,8 @@
 use std::mem::MaybeUninit;
 use std::{fmt, ptr, slice};
 
+use muster_base::bytes;
+
 use crate::{Datatype, layout};
 
 /// `count` items of a datatype at an address. Its *packed bytes* are the data in type-map order, without the gaps.
@@ -181,8 +183,8 @@ impl<'a> Buffer<'a> {
         // SAFETY: the range is inside the buffer, whose memory its maker vouched for.
         unsafe {
             match self.contiguous() {
-                Some(data) if PACK => ptr::copy(data.wrapping_add(offset), packed, len),
-                Some(data) => ptr::copy(packed, data.wrapping_add(offset), len),
+                Some(data) if PACK => bytes::copy(data.wrapping_add(offset), packed, len),
+                Some(data) => bytes::copy(packed, data.wrapping_add(offset), len),
                 None => layout::transfer::<PACK>(self.datatype, self.base, offset, packed, len),
             }
         }

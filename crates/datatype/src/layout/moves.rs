@@ -6,11 +6,13 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ptr;
 
+use muster_base::bytes;
+
 use super::walk::step;
 use crate::simd::vectorised;
 
-/// Longer runs go to `memcpy`.
-const LONG_RUN: usize = 16 << 10;
+/// Longer runs go to the general copy.
+const LONG_RUN: usize = 2048;
 
 /// Addresses in `rows` rows of evenly spaced runs.
 #[derive(Clone, Copy)]
@@ -123,7 +125,7 @@ impl Mover for Long {
         // SAFETY: passed on; every move ends at or before `len`.
         unsafe {
             if len > LONG_RUN {
-                return ptr::copy_nonoverlapping(address::<u8>(from), address(to), len);
+                return bytes::copy(address(from), address(to), len);
             }
             // A store that crosses a cache line costs two, so all but the first and the last are aligned.
             one_move::<32>(from, to, 0);

@@ -2,7 +2,8 @@
 
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
-use std::ptr;
+
+use muster_base::bytes;
 
 use super::Code;
 use super::numbers::{Complex, Integer, Number, Real};
@@ -48,11 +49,11 @@ impl Kernels {
     pub const NONE: Self = {
         let mut loops: [Option<Loop>; _] = [None; _];
         // SAFETY: the contract of `Kernel::run`.
-        loops[Code::Replace as usize] = Some(|left, _, out, bytes| unsafe { ptr::copy(left, out, bytes) });
+        loops[Code::Replace as usize] = Some(|left, _, out, bytes| unsafe { bytes::copy(left, out, bytes) });
         loops[Code::Keep as usize] = Some(|_, right, out, bytes| {
             if right != out {
                 // SAFETY: the contract of `Kernel::run`.
-                unsafe { ptr::copy(right, out, bytes) }
+                unsafe { bytes::copy(right, out, bytes) }
             }
         });
         Self { packed: loops, padded: None }

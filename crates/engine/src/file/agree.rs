@@ -35,7 +35,10 @@ pub async fn share_failure<T>(channel: &impl Channel, own: Result<T>) -> Result<
     let buffer = Buffer::of_mut(&mut first);
     allreduce(channel, MIN.reducer(buffer.datatype())?, buffer, buffer).await;
     channel.outcome()?;
-    let [failed @ ..u32::MAX] = first else { return own };
+    let [failed] = first;
+    if failed == u32::MAX {
+        return own;
+    }
     let (class, mut text) =
         own.as_ref().map_or_else(|error| (error.class() as usize, error.to_string().into_bytes()), |_| (0, Vec::new()));
     let mut head = [class, text.len()];
@@ -44,5 +47,5 @@ pub async fn share_failure<T>(channel: &impl Channel, own: Result<T>) -> Result<
     bcast(channel, Buffer::of_mut(&mut text), failed).await;
     own.and(channel.outcome())?;
     let class = Class::from_value(head[0] as i32).unwrap_or(Class::Io);
-    Err(Error::new(class, format_args!("on rank {failed} of the file, {}", String::from_utf8_lossy(&text))))
+    Err(Error::new(class, format_args!("on rank {failed}, {}", String::from_utf8_lossy(&text))))
 }

@@ -5,7 +5,7 @@
 //! rank's range is ever written, so ranks need no locks unless they ask for atomic mode.
 
 mod access;
-mod agree;
+pub(crate) mod agree;
 mod independent;
 mod representation;
 mod shared;
