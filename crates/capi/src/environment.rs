@@ -75,6 +75,7 @@ pub fn finalize() -> Result<()> {
     if !runtime::get().is_forked() {
         let deleted = comms.iter().try_for_each(|comm| attribute::delete_all(&comm.common));
         deleted.inspect_err(|_| STAGE.store(Stage::Running as u8, Release))?;
+        comms[1].comm.barrier()?;
         runtime::finish();
     }
     comms.into_iter().for_each(CommObject::undefine);

@@ -72,6 +72,17 @@ impl GroupObject {
     }
 }
 
+impl<T: Data> Object<T> {
+    /// [`GroupObject::of`], for a group that descends from the same session as this object.
+    pub fn derive_group(&self, group: Group) -> Result<Handle> {
+        let handle = GroupObject::of(group)?;
+        if handle != MPI_GROUP_EMPTY {
+            handle.object::<GroupData>("group")?.common.descend_from(&self.common);
+        }
+        Ok(handle)
+    }
+}
+
 pub struct TypeData {
     pub datatype: Datatype,
     pub committed: AtomicBool,

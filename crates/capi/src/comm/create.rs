@@ -66,6 +66,7 @@ pub fn intercomm_merge(comm: &CommObject, high: bool) -> Result<Handle> {
 
 /// A communicator that has no parent to inherit from.
 fn from_groups(
+    origin: &GroupObject,
     tag: &str,
     hints: &Hints,
     handler: &HandlerObject,
@@ -77,6 +78,7 @@ fn from_groups(
     let Some(comm) = make()? else { return Ok(MPI_COMM_NULL) };
     let comm = CommObject::new(CommData::new(Arc::new(comm)))?;
     comm.labels().handler = Some(handler);
+    comm.common.descend_from(&origin.common);
     comm.take_hints(hints);
     Ok(comm.handle())
 }
@@ -87,7 +89,7 @@ pub fn comm_create_from_group(
     hints: Hints,
     handler: &HandlerObject,
 ) -> Result<Handle> {
-    from_groups(&tag, &hints, handler, || Comm::from_group(&group.group, &tag))
+    from_groups(group, &tag, &hints, handler, || Comm::from_group(&group.group, &tag))
 }
 
 pub fn intercomm_create_from_groups(
@@ -103,7 +105,7 @@ pub fn intercomm_create_from_groups(
         let remote = &remote.object::<GroupData>("remote_group")?.group;
         Ok((remote, remote.checked_rank(remote_leader.into(), "remote_leader")?))
     };
-    from_groups(&tag, &hints, handler, || match &local.group {
+    from_groups(local, &tag, &hints, handler, || match &local.group {
         group if group.size() == 0 => Ok(None),
         group => Comm::intercomm_from_groups(group, group.checked_rank(leader.into(), "local_leader")?, &tag, remote)
             .map(Some),

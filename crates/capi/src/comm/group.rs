@@ -42,23 +42,23 @@ pub fn group_compare(first: &GroupObject, second: &GroupObject) -> Result<i32> {
 }
 
 pub fn group_union(first: &GroupObject, second: &GroupObject) -> Result<Handle> {
-    GroupObject::of(first.group.union(&second.group))
+    first.derive_group(first.group.union(&second.group))
 }
 
 pub fn group_intersection(first: &GroupObject, second: &GroupObject) -> Result<Handle> {
-    GroupObject::of(first.group.intersection(&second.group))
+    first.derive_group(first.group.intersection(&second.group))
 }
 
 pub fn group_difference(first: &GroupObject, second: &GroupObject) -> Result<Handle> {
-    GroupObject::of(first.group.difference(&second.group))
+    first.derive_group(first.group.difference(&second.group))
 }
 
 pub fn group_incl(group: &GroupObject, n: usize, ranks: Numbers) -> Result<Handle> {
-    GroupObject::of(group.group.include(ranks.iter(n)?)?)
+    group.derive_group(group.group.include(ranks.iter(n)?)?)
 }
 
 pub fn group_excl(group: &GroupObject, n: usize, ranks: Numbers) -> Result<Handle> {
-    GroupObject::of(group.group.exclude(ranks.iter(n)?)?)
+    group.derive_group(group.group.exclude(ranks.iter(n)?)?)
 }
 
 fn expand(n: usize, ranges: Numbers) -> Result<impl Iterator<Item = i64> + Clone> {
@@ -68,11 +68,11 @@ fn expand(n: usize, ranges: Numbers) -> Result<impl Iterator<Item = i64> + Clone
 }
 
 pub fn group_range_incl(group: &GroupObject, n: usize, ranges: Numbers) -> Result<Handle> {
-    GroupObject::of(group.group.include(expand(n, ranges)?)?)
+    group.derive_group(group.group.include(expand(n, ranges)?)?)
 }
 
 pub fn group_range_excl(group: &GroupObject, n: usize, ranges: Numbers) -> Result<Handle> {
-    GroupObject::of(group.group.exclude(expand(n, ranges)?)?)
+    group.derive_group(group.group.exclude(expand(n, ranges)?)?)
 }
 
 /// Every call whose result has no members returns `MPI_GROUP_EMPTY`, so that one may be freed too.

@@ -15,7 +15,7 @@ pub use self::split_type::*;
 use crate::constants::MPI_COMM_NULL;
 use crate::handle::Handle;
 use crate::info::Hints;
-use crate::objects::{CommData, CommObject, GroupObject};
+use crate::objects::{CommData, CommObject};
 
 /// What a program may promise about its use of a communicator. Muster keeps these, and needs none of them.
 const ASSERTIONS: [&str; 5] = [
@@ -60,7 +60,7 @@ pub fn comm_size(comm: &CommObject) -> Result<u32> {
 }
 
 pub fn comm_group(comm: &CommObject) -> Result<Handle> {
-    GroupObject::of(comm.comm.group().clone())
+    comm.derive_group(comm.comm.group().clone())
 }
 
 pub fn comm_test_inter(comm: &CommObject) -> Result<bool> {
@@ -72,7 +72,7 @@ pub fn comm_remote_size(comm: &CommObject) -> Result<u32> {
 }
 
 pub fn comm_remote_group(comm: &CommObject) -> Result<Handle> {
-    GroupObject::of(comm.remote()?.clone())
+    comm.derive_group(comm.remote()?.clone())
 }
 
 pub fn comm_compare(first: &CommObject, second: &CommObject) -> Result<i32> {

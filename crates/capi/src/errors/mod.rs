@@ -15,6 +15,7 @@ use crate::constants::*;
 use crate::convert;
 pub use crate::handle::Kind;
 use crate::handle::{Handle, RawHandle};
+use crate::io::FileObject;
 use crate::object::{self, Common, Data, Object};
 use crate::objects::CommObject;
 use crate::tool::{self, Event};
@@ -65,10 +66,11 @@ pub fn blame(handle: Handle) {
     BLAMED.set(Some(handle));
 }
 
-/// [`blame`] for the communicator of a request.
+/// [`blame`] for the communicator or file of a request.
 #[cold]
 pub fn blame_context(context: Context) {
-    if let Some(&handle) = object::search(|comm: &CommObject| comm.comm.context() == context).first() {
+    let file = || object::search(|file: &FileObject| file.file.comm().context() == context).pop();
+    if let Some(handle) = object::search(|comm: &CommObject| comm.comm.context() == context).pop().or_else(file) {
         blame(handle);
     }
 }
