@@ -117,8 +117,7 @@ pub fn raise(call: &str, subject: Handle, error: Error) -> i32 {
     remember(code, format!("{call}{rank} ({}): {error}", hardware::host_name()));
     let subject = BLAMED.take().unwrap_or(subject);
     tool::emit(Event::ErrorRaised, || [code, convert::to_int(subject)]);
-    invoke(subject, code, &format!("{call} failed with {}: {error}", error.class().name()));
-    code
+    invoke(subject, code, &format!("{call} failed with {}: {error}", error.class().name()))
 }
 
 #[cold]
@@ -127,7 +126,8 @@ pub fn raise_on_file(call: &str, file: Handle, error: Error) -> i32 {
     raise(call, if exists { file } else { MPI_FILE_NULL }, error)
 }
 
-fn invoke(subject: Handle, mut code: i32, reason: &str) {
+/// Returns the code as the handler left it.
+fn invoke(subject: Handle, mut code: i32, reason: &str) -> i32 {
     let (handler, subject) = route(subject);
     match **handler {
         Handler::Abort => abort(code, reason),
@@ -135,6 +135,7 @@ fn invoke(subject: Handle, mut code: i32, reason: &str) {
         // SAFETY: the standard gives it this type. MPICH's `int` handle is the first half of ours.
         Handler::User(_, function) => unsafe { function(&mut subject.encode(), &mut code, 0usize, 0usize) },
     }
+    code
 }
 
 /// Ends the job, or this process if it has joined none.
