@@ -59,9 +59,7 @@ pub fn init_thread(_argc: *mut u8, _argv: *mut u8, thread_level: i32) -> Result<
     let runtime = start(thread_level)?;
     CommObject::predefine(MPI_COMM_WORLD, CommData::new(runtime.world()));
     CommObject::predefine(MPI_COMM_SELF, CommData::new(runtime.alone()));
-    let mut hints = info::environment();
-    hints.set("thread_level", THREAD_LEVEL.name(thread_level));
-    InfoObject::find(MPI_INFO_ENV).inspect(|info| *info.hints() = hints);
+    InfoObject::find(MPI_INFO_ENV).inspect(|info| *info.hints() = info::environment());
     WORLD.get_or_init(|| World { thread_level, main_thread: this_thread() });
     Ok(thread_level)
 }
@@ -119,6 +117,15 @@ pub fn get_library_version() -> Result<String> {
         Family::OpenMpi => "libmpi.so.40",
     };
     Ok(format!("Muster {} (MPI {MPI_VERSION}.{MPI_SUBVERSION}, {abi})", env!("CARGO_PKG_VERSION")))
+}
+
+/// Buffers must be in the host's memory.
+pub fn supports_gpu_buffers() -> i32 {
+    0
+}
+
+pub fn gpu_query_support(_kind: i32) -> Result<i32> {
+    Ok(supports_gpu_buffers())
 }
 
 pub fn get_processor_name() -> Result<String> {

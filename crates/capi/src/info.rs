@@ -79,9 +79,8 @@ pub fn environment() -> Hints {
     if words.len() > 0 {
         hints.set("argv", words.collect::<Vec<_>>().join(&b' '));
     }
-    if let Some(runtime) = runtime::try_get() {
-        hints.set("maxprocs", runtime.job().size.to_string());
-    }
+    let announced = || std::env::var("OMPI_COMM_WORLD_SIZE").unwrap_or_else(|_| "1".into());
+    hints.set("maxprocs", runtime::try_get().map_or_else(announced, |runtime| runtime.job().size.to_string()));
     hints.set("host", hardware::host_name());
     hints.set("arch", std::env::consts::ARCH);
     if let Ok(directory) = std::env::current_dir() {

@@ -57,6 +57,7 @@ pub mod tool;
 pub mod topology;
 
 pub use abi::{Abi, Family};
+pub use errors::abort;
 pub use handle::RawHandle;
 
 /// The constants of `table/constants.txt`, with the standard ABI's values.

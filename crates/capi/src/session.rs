@@ -65,6 +65,11 @@ pub fn session_get_info(session: &SessionObject) -> Result<Handle> {
     hints.export()
 }
 
+/// Only Open MPI has this call. No hint of a session can change once it has started.
+pub fn session_set_info(_: &SessionObject, _: Hints) -> Result<()> {
+    Ok(())
+}
+
 pub fn session_get_num_psets(_: &SessionObject, _: Hints) -> Result<usize> {
     Ok(PROCESS_SETS.len())
 }

@@ -57,9 +57,11 @@ fn exports(call: &Call) -> String {
             arguments += &large.to_string();
         }
         let (parameters, returns, shim) = (parameter_list(call, wide), return_type(call), &call.name);
-        for prefix in ["", "P"] {
+        // Open MPI 4 had the persistent collectives before the standard did.
+        let early = (call.has("collective") && name.ends_with("_init")).then(|| name.replace("MPI_", "MPIX_"));
+        for name in [name].into_iter().chain(early).flat_map(|name| [format!("P{name}"), name]) {
             text += &format!(
-                "#[unsafe(no_mangle)]\nunsafe extern \"C\" fn {prefix}{name}({parameters}) -> {returns} {{ \
+                "#[unsafe(no_mangle)]\nunsafe extern \"C\" fn {name}({parameters}) -> {returns} {{ \
                  shim_{shim}({arguments}) }}\n"
             );
         }
