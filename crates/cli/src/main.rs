@@ -2,6 +2,8 @@
 //! This crate only parses arguments and prints. `mpiexec`'s start-up time counts, so nothing here runs before it.
 
 mod compiler;
+#[cfg(feature = "fabric")]
+mod fabric;
 mod info;
 mod mpiexec;
 
@@ -47,6 +49,8 @@ fn command(mut arguments: Vec<OsString>) -> Result<ExitCode> {
     match name.to_str() {
         Some("run") => mpiexec::main(arguments),
         Some("info") => info::main(arguments),
+        #[cfg(feature = "fabric")]
+        Some("fabric") => fabric::main(arguments),
         Some("--version" | "-V") => print(format!("Muster {VERSION}\n")),
         Some("--help" | "-h" | "help") => print(USAGE),
         _ => Err(error!(Arg, "there is no command {name:?}; see `muster --help`")),
