@@ -77,6 +77,12 @@ pub struct Inlet {
 }
 
 impl Inlet {
+    /// The link from one peer, if it is cheap to look at on its own.
+    #[inline(always)]
+    pub fn tap(&mut self, peer: Peer) -> Option<shm::Tap<'_>> {
+        self.shm.tap(peer)
+    }
+
     /// Hands a bounded number of the frames that have arrived to `deliver`. True if there were any.
     #[inline(always)]
     pub fn poll(&mut self, deliver: impl FnMut(Peer, Head, Payload) -> Flow) -> bool {

@@ -26,13 +26,13 @@ impl Manner {
         if let Some(value) = ready()? {
             return Ok(Some(value));
         }
-        let lanes = requests.iter().filter_map(|slot| slot.get().request().ok()).map(Request::lanes);
+        let lanes = requests.iter().filter_map(|slot| slot.get().try_request()).map(Request::lanes);
         let (lanes, ready) = (lanes.fold(Lanes::default(), |all, one| all | one), || ready().transpose());
         if self == Self::Wait { Some(lanes.wait_for_requests(ready)) } else { lanes.test_requests(ready) }.transpose()
     }
 
     /// Takes the outcome of a request that is complete, inactive or null.
-    #[inline(always)]
+    #[inline(never)]
     fn collect(self, slot: HandleSlot) -> Result<Completion> {
         let Some(request) = optional(slot.get())? else { return Ok(Completion::IDLE) };
         let completion = if self == Self::Peek { request.peek()?.expect("complete") } else { request.wait()? };
@@ -85,12 +85,19 @@ impl Reports {
     }
 
     #[inline(always)]
+    fn collect(&mut self, manner: Manner, index: usize, slot: HandleSlot) -> Result<()> {
+        if manner == Manner::Peek || self.failure.is_some() || !wait_plain(slot, self.statuses.at(self.count)) {
+            self.add(index, manner.collect(slot)?);
+        }
+        self.count += 1;
+        Ok(())
+    }
+
     fn add(&mut self, index: usize, completion: Completion) {
         report(&completion, self.statuses.at(self.count));
         if completion.error.is_some() || self.failure.is_some() {
             self.add_error(index, completion.context, completion.error);
         }
-        self.count += 1;
     }
 
     #[cold]
@@ -110,9 +117,18 @@ impl Reports {
     }
 }
 
+/// Completes the usual request: one that is not persistent and does not fail. False for any other.
+#[inline(always)]
+fn wait_plain(slot: HandleSlot, status: Status) -> bool {
+    let Some(received) = slot.get().try_request().and_then(Request::wait_plain) else { return false };
+    status.report(received);
+    slot.set(MPI_REQUEST_NULL);
+    true
+}
+
 #[inline(always)]
 pub fn wait(slot: HandleSlot, status: Status) -> Result<()> {
-    conclude(Manner::Wait.collect(slot)?, status)
+    if wait_plain(slot, status) { Ok(()) } else { conclude(Manner::Wait.collect(slot)?, status) }
 }
 
 /// The completion of one request, after one step of progress if it needs it.
@@ -142,7 +158,7 @@ pub fn request_get_status(handle: Handle, flag: Numbers, status: Status) -> Resu
 fn collect_all(manner: Manner, requests: Requests, statuses: Statuses) -> Result<()> {
     let mut reports = Reports::new(statuses);
     for (index, slot) in requests.iter().enumerate() {
-        reports.add(index, manner.collect(slot)?);
+        reports.collect(manner, index, slot)?;
     }
     reports.conclude()
 }
@@ -206,7 +222,7 @@ pub fn some(manner: Manner, requests: Requests, count: Numbers, indices: Numbers
     for (index, slot) in requests.iter().enumerate().skip(first) {
         if state(slot)? == State::Complete {
             indices.set(reports.count, index)?;
-            reports.add(index, manner.collect(slot)?);
+            reports.collect(manner, index, slot)?;
         }
     }
     count.set(0, reports.count).and(reports.conclude())

@@ -23,11 +23,13 @@ impl From<Request> for Handle {
 
 impl Handle {
     #[inline(always)]
+    fn try_request(self) -> Option<Request> {
+        runtime::try_get().and(self.index(Kind::Request)).map(Request::from_index)
+    }
+
+    #[inline(always)]
     pub fn request(self) -> Result<Request> {
-        match self.index(Kind::Request) {
-            Some(index) if runtime::try_get().is_some() => Ok(Request::from_index(index)),
-            _ => Err(self.invalid(Kind::Request, "request")),
-        }
+        self.try_request().ok_or_else(|| self.invalid(Kind::Request, "request"))
     }
 }
 

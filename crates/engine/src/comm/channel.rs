@@ -12,12 +12,12 @@ use muster_transport::{Head, Peer};
 use smallvec::SmallVec;
 
 use super::Comm;
-use crate::progress::task;
+use crate::progress::{direct_tries, task};
 use crate::runtime;
 use crate::worker::Core;
 use crate::worker::matching::Envelope;
 use crate::worker::memory::{Memory, Sink};
-use crate::worker::slots::{Notify, Open, Tally};
+use crate::worker::slots::{Notify, Open};
 
 /// The buffers given to it are in use until `settle` says otherwise, so it must be settled before it is dropped.
 pub struct Channel<'a> {
@@ -26,6 +26,8 @@ pub struct Channel<'a> {
     signature: u64,
     /// Made when the first operation stays open.
     tally: Cell<Option<u32>>,
+    /// The latest receive. It is posted only by the next one or by `settle`, which may find no need to.
+    deferred: Cell<Option<(u32, Sink)>>,
 }
 
 impl Comm {
@@ -45,7 +47,13 @@ impl Comm {
 
     #[inline(always)]
     pub fn channel_at(&self, sequence: u32, signature: u64) -> Channel<'_> {
-        Channel { comm: self, tag: sequence as i32 & i32::MAX, signature, tally: Cell::new(None) }
+        Channel {
+            comm: self,
+            tag: sequence as i32 & i32::MAX,
+            signature,
+            tally: Cell::new(None),
+            deferred: Cell::new(None),
+        }
     }
 }
 
@@ -64,26 +72,47 @@ impl Channel<'_> {
 
     #[inline(always)]
     fn tally(&self, core: &mut Core) -> u32 {
-        let id = self.tally.get().unwrap_or_else(|| core.slots.tallies.insert(Tally::default()) as u32);
+        let id = self.tally.get().unwrap_or_else(|| core.slots.tallies.take());
         self.tally.set(Some(id));
         id
     }
 
-    #[inline]
-    fn post_receive(&self, from: u32, sink: Sink) {
-        let core = &mut self.comm.lane.lock().core;
-        let pattern = Envelope { context: self.comm.context.collective(), source: from as i32, tag: self.tag };
-        let notify = Notify::Tally { id: self.tally(core), is_send: false };
-        core.receive(pattern, self.signature, sink, notify);
+    #[inline(always)]
+    fn defer(&self, from: u32, sink: Sink) {
+        self.post_deferred(1);
+        self.deferred.set(Some((from, sink)));
+    }
+
+    #[inline(always)]
+    fn post_deferred(&self, tries: u32) {
+        // SAFETY: the channel is not `Sync`, and nothing that is called here reaches the cell.
+        let deferred = unsafe { &mut *self.deferred.as_ptr() };
+        if deferred.is_some() {
+            self.post(deferred, tries);
+        }
+    }
+
+    #[inline(never)]
+    fn post(&self, deferred: &mut Option<(u32, Sink)>, tries: u32) {
+        let Some((from, sink)) = deferred else { return };
+        let pattern = Envelope { context: self.comm.context.collective(), source: *from as i32, tag: self.tag };
+        let mut worker = self.comm.lane.lock();
+        if worker.receive_directly(self.route(*from).0, pattern, self.signature, sink, tries).is_some() {
+            *deferred = None;
+        } else if let Some((_, sink)) = deferred.take() {
+            let notify = Notify::Tally { id: self.tally(&mut worker.core), is_send: false };
+            worker.core.receive(pattern, self.signature, sink, notify);
+        }
     }
 
     /// True once no more than `limit` is open. A tally with nothing to tell is given back.
     #[inline(always)]
     fn is_settled(&self, core: &mut Core, id: u32, limit: Open) -> bool {
-        let tally = &core.slots.tallies[id as usize];
+        let tally = &mut core.slots.tallies[id];
         let open = tally.open;
         if open.is_within(Open::default()) && tally.error.is_none() {
-            core.slots.tallies.remove(id as usize);
+            tally.waiter = None;
+            core.slots.tallies.give_back(id);
             self.tally.set(None);
         }
         open.is_within(limit)
@@ -99,7 +128,7 @@ impl Channel<'_> {
         if self.is_settled(core, id, limit) {
             return Poll::Ready(());
         }
-        core.slots.tallies[id as usize].waiter = Some((limit, context.waker().clone()));
+        core.slots.tallies[id].waiter = Some((limit, context.waker().clone()));
         Poll::Pending
     }
 }
@@ -150,29 +179,36 @@ impl muster_coll::Channel for Channel<'_> {
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn receive(&self, from: u32, into: Buffer) {
         // SAFETY: an algorithm keeps its buffers until it has settled.
-        self.post_receive(from, Sink::Memory(unsafe { Memory::of(into) }));
+        self.defer(from, Sink::Memory(unsafe { Memory::of(into) }));
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn receive_fold(&self, from: u32, fold: Fold) {
-        self.post_receive(from, Sink::Fold(fold));
+        self.defer(from, Sink::Fold(fold));
     }
 
     #[inline(always)]
     fn settle(&self, sends: usize, receives: usize) -> impl Future<Output = ()> {
-        poll_fn(move |context| match self.tally.get() {
-            None => Poll::Ready(()),
-            Some(id) => self.poll_settled(id, Open { sends, receives }, context),
-        })
+        poll_fn(
+            #[inline(always)]
+            move |context| {
+                let waits_for_it_alone = receives == 0 && self.tally.get().is_none() && task::may_block(context);
+                self.post_deferred(if waits_for_it_alone { direct_tries() } else { 1 });
+                self.tally.get().map_or(Poll::Ready(()), |id| self.poll_settled(id, Open { sends, receives }, context))
+            },
+        )
     }
 
     #[inline(always)]
     fn outcome(&self) -> Result<()> {
+        debug_assert!(self.deferred.take().is_none(), "a collective call ended without settling");
         let Some(id) = self.tally.take() else { return Ok(()) };
-        let tally = self.comm.lane.lock().core.slots.tallies.remove(id as usize);
+        let tallies = &mut self.comm.lane.lock().core.slots.tallies;
+        let tally = std::mem::take(&mut tallies[id]);
+        tallies.give_back(id);
         assert!(tally.open.is_within(Open::default()), "a collective call ended with operations open");
         tally.error.map_or(Ok(()), Err)
     }

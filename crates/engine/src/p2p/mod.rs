@@ -15,6 +15,7 @@ pub use lent::Lent;
 pub use partitioned::{PartitionedReceive, PartitionedSend};
 pub use probe::Message;
 
+use crate::progress::direct_tries;
 use crate::worker::Core;
 use crate::worker::matching::Envelope;
 use crate::worker::memory::{Memory, Sink};
@@ -116,16 +117,22 @@ impl Comm {
             *status = Status::NO_PROCESS;
             return Ok(());
         }
-        let mut worker = self.lane.lock();
         // SAFETY: the buffer outlives the wait.
-        let id = self.post_receive(&mut worker.core, unsafe { Memory::of(into) }, source, tag);
-        self.lane.wait_from(worker, |core| {
-            core.slots.get(id).done.then(|| {
-                let slot = core.slots.slots.remove(id as usize);
-                *status = slot.status;
-                slot.error.map_or(Ok(()), Err)
-            })
-        })
+        let (sink, pattern) = (Sink::Memory(unsafe { Memory::of(into) }), self.pattern(source, tag));
+        let mut worker = self.lane.lock();
+        if source != ANY_SOURCE
+            && let Some(received) =
+                worker.receive_directly(self.targets.peer(source as u32), pattern, 0, &sink, direct_tries())
+        {
+            *status = received;
+            return Ok(());
+        }
+        let id = worker.core.receive(pattern, 0, sink, Notify::Owner);
+        if !worker.core.slots.get(id).done {
+            worker = self.lane.wait_for_slot(worker, id);
+        }
+        *status = worker.core.slots.get(id).status;
+        worker.core.slots.close(id).map_or(Ok(()), Err)
     }
 }
 

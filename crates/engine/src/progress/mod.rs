@@ -12,6 +12,7 @@ use crate::runtime;
 use crate::worker::lock::{BiasedLock, Guard};
 use crate::worker::{Core, Worker};
 use patience::Patience;
+pub(crate) use patience::direct_tries;
 
 /// Empty polls of one lane between looks at lanes that other threads have left.
 const POLLS_PER_SWEEP: u32 = 2048;
@@ -39,49 +40,51 @@ impl Lane {
         self.worker.lock()
     }
 
-    /// Polls the worker, asks `ready` if anything moved, and then runs the tasks that were woken.
+    /// Polls the worker, and runs the tasks that were woken. Returns the lock, and whether anything moved.
     #[inline(always)]
-    fn step<T>(&self, mut worker: Guard<Worker>, ready: impl FnOnce(&mut Core) -> Option<T>) -> (bool, Option<T>) {
+    fn step<'a>(&'a self, mut worker: Guard<'a, Worker>) -> (Guard<'a, Worker>, bool) {
         self.polls.store(self.polls.load(Relaxed).wrapping_add(1), Relaxed);
         let moved = worker.poll();
-        let value = if moved { ready(&mut worker.core) } else { None };
-        if worker.core.slots.woken.is_empty() {
-            return (moved, value);
-        }
-        task::run_woken(self, worker);
-        (true, value)
+        if worker.core.slots.woken.is_empty() { (worker, moved) } else { (task::run_woken(self, worker), true) }
     }
 
     #[inline]
     pub fn poll(&self) -> bool {
-        self.step(self.lock(), |_| None::<()>).0
+        self.step(self.lock()).1
     }
 
     /// Makes progress until `ready`, which runs under the lock, gives a value.
     #[inline(always)]
     pub fn wait<T>(&self, ready: impl FnMut(&mut Core) -> Option<T>) -> T {
-        self.wait_from(self.lock(), ready)
+        self.wait_from(self.lock(), ready).1
     }
 
-    /// [`Lane::wait`] for a caller that holds the lock.
+    /// [`Lane::wait`] for a caller that holds the lock, and gets it back.
     #[inline(always)]
     pub fn wait_from<'a, T>(
         &'a self,
         mut worker: Guard<'a, Worker>,
         mut ready: impl FnMut(&mut Core) -> Option<T>,
-    ) -> T {
-        let mut patience = Patience::default();
+    ) -> (Guard<'a, Worker>, T) {
+        let (mut patience, mut moved) = (Patience::default(), true);
         loop {
             if let Some(value) = ready(&mut worker.core) {
-                return value;
+                return (worker, value);
             }
-            match self.step(worker, &mut ready) {
-                (_, Some(value)) => return value,
-                (true, None) => patience.renew(),
-                (false, None) => patience.idle(Lanes::of(self)),
+            if moved {
+                patience.renew();
+            } else {
+                drop(worker);
+                patience.idle(Lanes::of(self));
+                worker = self.lock();
             }
-            worker = self.lock();
+            (worker, moved) = self.step(worker);
         }
+    }
+
+    #[inline(never)]
+    pub fn wait_for_slot<'a>(&'a self, worker: Guard<'a, Worker>, id: u32) -> Guard<'a, Worker> {
+        self.wait_from(worker, |core| core.slots.get(id).done.then_some(())).0
     }
 }
 

@@ -54,6 +54,12 @@ fn must_share() -> bool {
     runtime::get().job().crowded || CORE_IS_SHARED.load(Relaxed)
 }
 
+/// How often a blocking receive looks at its source's link before it is posted. It holds the lock meanwhile.
+#[inline(always)]
+pub fn direct_tries() -> u32 {
+    if must_share() { 1 } else { POLLS_PER_LOOK }
+}
+
 /// For a call that found nothing and returns to the program.
 #[inline]
 pub fn give_way() {
@@ -88,6 +94,8 @@ impl Patience {
             self.renew();
         } else if self.polls.is_multiple_of(POLLS_PER_LOOK) || must_share() {
             self.slow_down(lanes);
+        } else {
+            std::hint::spin_loop();
         }
     }
 

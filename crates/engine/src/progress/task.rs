@@ -57,7 +57,7 @@ pub fn spawn(lane: &Lane, context: u64, future: Task) -> Request {
 }
 
 #[inline(never)]
-pub fn run_woken<'a>(lane: &'a Lane, mut worker: Guard<'a, Worker>) {
+pub fn run_woken<'a>(lane: &'a Lane, mut worker: Guard<'a, Worker>) -> Guard<'a, Worker> {
     // Bounded, since a task may wake itself.
     for _ in 0..worker.core.slots.woken.len() {
         let Some(waker) = worker.core.slots.woken.pop_front() else { break };
@@ -69,12 +69,13 @@ pub fn run_woken<'a>(lane: &'a Lane, mut worker: Guard<'a, Worker>) {
         }
         worker = lane.lock();
     }
+    worker
 }
 
 fn resume(task: Request) {
     let mut worker = task.lane().lock();
     // A late wake may name a request that has since ended, or become another.
-    let slot = worker.core.slots.slots.get_mut(task.slot() as usize);
+    let slot = worker.core.slots.find(task.slot());
     let Some(Work::Task { future, woken }) = slot.map(|slot| &mut slot.work) else { return };
     *woken = future.is_none();
     if let Some(future) = future.take() {

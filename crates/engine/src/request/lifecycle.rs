@@ -29,8 +29,8 @@ enum Found {
 impl Request {
     #[inline(always)]
     fn find(self, core: &mut Core) -> Result<&mut Slot> {
-        let slot = core.slots.slots.get_mut(self.slot() as usize);
-        slot.filter(|slot| matches!(slot.notify, Notify::Owner | Notify::Waker(_))).ok_or_else(unknown)
+        let slot = core.slots.find(self.slot());
+        slot.filter(|slot| matches!(slot.notify, Notify::Owner | Notify::Waker)).ok_or_else(unknown)
     }
 
     /// With `take`, a complete request's slot is given up.
@@ -42,7 +42,7 @@ impl Request {
             _ if !slot.done => return Found::Pending,
             Work::Generalized(callbacks) => Found::Generalized(callbacks.clone()),
             _ => {
-                let error = if take { slot.error.take() } else { slot.error.clone() };
+                let error = slot.error.clone();
                 Found::Complete(Completion {
                     error,
                     context: Context(slot.context),
@@ -51,7 +51,7 @@ impl Request {
             }
         };
         if take {
-            core.slots.slots.remove(self.slot() as usize);
+            core.slots.close(self.slot());
         }
         found
     }
@@ -100,10 +100,34 @@ impl Request {
     /// Makes progress until the request is complete, and ends it.
     #[inline(always)]
     pub fn wait(self) -> Result<Completion> {
+        self.wait_plain().map_or_else(|| self.wait_unusual(), |status| Ok(Completion::plain(status, false)))
+    }
+
+    /// Waits for a request that is not persistent, and ends it if it has nothing to report but its status.
+    #[inline(always)]
+    pub fn wait_plain(self) -> Option<Status> {
         if let Some(status) = self.instant() {
-            return Ok(Completion::plain(status, false));
+            return Some(status);
         }
-        match self.lane().wait(|core| Some(self.look(core, true)).filter(|found| !matches!(found, Found::Pending))) {
+        let (lane, id) = (self.lane(), self.slot());
+        let mut worker = lane.lock();
+        let slot = worker.core.slots.find(id).filter(|slot| matches!(slot.notify, Notify::Owner | Notify::Waker))?;
+        if !slot.done {
+            if matches!(slot.work, Work::Persistent { .. }) {
+                return None;
+            }
+            worker = lane.wait_for_slot(worker, id);
+        }
+        let slot = worker.core.slots.get(id);
+        let status = slot.is_plain().then_some(slot.status)?;
+        worker.core.slots.close(id);
+        Some(status)
+    }
+
+    #[inline(never)]
+    fn wait_unusual(self) -> Result<Completion> {
+        let found = self.look(&mut self.lane().lock().core, true);
+        match found {
             Found::Complete(completion) => Ok(completion),
             other => Ok(self.inspect_indirect(other, true, true)?.expect("waited for")),
         }
@@ -146,7 +170,7 @@ impl Request {
             return active.is_some_and(|active| active.wake_when_complete(waker));
         }
         if !slot.done {
-            slot.notify = Notify::Waker(waker.clone());
+            (slot.notify, slot.waker) = (Notify::Waker, Some(waker.clone()));
         }
         !slot.done
     }
@@ -214,10 +238,12 @@ impl Request {
             let core = &mut self.lane().lock().core;
             let slot = self.find(core)?;
             if !slot.done && !matches!(slot.work, Work::Persistent { .. }) {
-                slot.notify = Notify::Nobody;
+                (slot.notify, slot.waker) = (Notify::Nobody, None);
                 return Ok(());
             }
-            core.slots.slots.remove(self.slot() as usize).work
+            let work = std::mem::take(&mut slot.work);
+            core.slots.close(self.slot());
+            work
         };
         match work {
             Work::Generalized(callbacks) => callbacks.free(),
@@ -233,11 +259,11 @@ impl Request {
     pub fn complete_generalized(self) -> Result<()> {
         let freed = {
             let core = &mut self.lane().lock().core;
-            let slot = core.slots.slots.get(self.slot() as usize).ok_or_else(unknown)?;
+            let slot = core.slots.find(self.slot()).ok_or_else(unknown)?;
             let (Work::Generalized(callbacks), false) = (&slot.work, slot.done) else {
                 return Err(error!(Request, "the request is not a generalised request that is still open"));
             };
-            let freed = matches!(slot.notify, Notify::Nobody).then(|| callbacks.clone());
+            let freed = (slot.notify == Notify::Nobody).then(|| callbacks.clone());
             core.slots.complete(self.slot());
             freed
         };

@@ -27,6 +27,12 @@ impl Status {
     pub const NO_PROCESS: Self = Self { source: PROC_NULL, ..Self::EMPTY };
 }
 
+impl Default for Status {
+    fn default() -> Self {
+        Self::EMPTY
+    }
+}
+
 #[derive(Debug)]
 pub struct Completion {
     pub status: Status,
@@ -85,7 +91,7 @@ impl Request {
     pub const DONE: Self = Self(0);
     /// Stands for any receive from `MPI_PROC_NULL`.
     pub(crate) const NO_PROCESS: Self = Self(1);
-    pub(crate) const PER_LANE: usize = (1 << 26) / LANES - 1;
+    pub(crate) const PER_LANE: u32 = (1 << 26) / LANES as u32 - 1;
 
     #[inline(always)]
     pub(crate) fn new(lane: &Lane, slot: u32) -> Self {

@@ -1,8 +1,7 @@
 //! The receiving half of the protocol: frames meet posted receives, or wait as unexpected messages.
 
-use muster_base::{Error, error};
+use muster_base::{Error, bytes, error};
 use muster_transport::{Head, Kept, Payload, Peer};
-use smallvec::SmallVec;
 
 use super::Core;
 use super::matching::{Envelope, Posted, Queue};
@@ -17,15 +16,16 @@ const LEASES: usize = 32;
 const TINY: usize = 32;
 
 pub struct Receiving {
-    sink: Sink,
+    pub sink: Sink,
     signature: u64,
-    /// Its place among the posted receives, until it is matched.
-    posted: Option<u32>,
+    /// Its source and tag, until it is matched.
+    wanted: Option<(i32, i32)>,
     len: usize,
     arrived: usize,
 }
 
 /// A message that came before its receive.
+#[derive(Default)]
 pub struct Unexpected {
     peer: Peer,
     /// The kind of its opening frame.
@@ -33,12 +33,25 @@ pub struct Unexpected {
     signature: u64,
     announced: Announcement,
     arrived: usize,
-    body: Body,
+    /// What has arrived, unless that is in `tiny`.
+    fragments: Vec<Kept>,
+    tiny: [u8; TINY],
 }
 
-enum Body {
-    Tiny([u8; TINY]),
-    Fragments(SmallVec<[Kept; 1]>),
+impl Unexpected {
+    /// Shows the bytes so far to `take` with their offsets, and lets them go.
+    #[inline(always)]
+    fn drain(&mut self, leases: &mut usize, mut take: impl FnMut(usize, &[u8])) {
+        if self.fragments.is_empty() {
+            return take(0, &self.tiny[..self.arrived]);
+        }
+        let mut offset = 0;
+        for fragment in self.fragments.drain(..) {
+            take(offset, &fragment);
+            offset += fragment.len();
+            *leases -= usize::from(fragment.is_leased());
+        }
+    }
 }
 
 /// What the next `Data` frames from a peer belong to.
@@ -50,7 +63,7 @@ enum Arriving {
 
 #[derive(Default)]
 pub struct Inbound {
-    pub posted: Posted<u32>,
+    pub posted: Posted,
     pub unexpected: Queue<Unexpected>,
     /// By peer.
     arriving: Vec<Option<Arriving>>,
@@ -65,26 +78,34 @@ impl Inbound {
         self.arriving[peer as usize] = Some(arriving);
     }
 
-    fn keep(&mut self, payload: Payload) -> Kept {
-        let kept = payload.keep(self.leases < LEASES);
-        self.leases += usize::from(kept.is_leased());
-        kept
+    #[inline(always)]
+    fn open_unexpected(&mut self, peer: Peer, head: Head, announced: Announcement) -> u32 {
+        let id = self.unexpected.push(wire::envelope(head));
+        let message = self.unexpected.get(id).1;
+        (message.peer, message.kind, message.signature) = (peer, head.kind, head.word);
+        (message.announced, message.arrived) = (announced, 0);
+        id
     }
 
-    /// Forgets an unexpected message, and shows its bytes so far to `take` with their offsets.
+    #[inline(never)]
+    fn keep_fragment(&mut self, id: u32, payload: Payload) {
+        let (fragment, message) = (payload.keep(self.leases < LEASES), self.unexpected.get(id).1);
+        self.leases += usize::from(fragment.is_leased());
+        message.arrived += fragment.len();
+        message.fragments.reserve_exact(usize::from(message.fragments.capacity() == 0));
+        message.fragments.push(fragment);
+    }
+
     #[inline(always)]
-    fn drain(&mut self, body: Body, arrived: usize, mut take: impl FnMut(usize, &[u8])) {
-        match body {
-            Body::Tiny(bytes) => take(0, &bytes[..arrived]),
-            Body::Fragments(fragments) => {
-                let mut offset = 0;
-                for fragment in fragments {
-                    take(offset, &fragment);
-                    offset += fragment.len();
-                    self.leases -= usize::from(fragment.is_leased());
-                }
-            }
+    fn keep_whole(&mut self, peer: Peer, head: Head, payload: Payload) {
+        let id = self.open_unexpected(peer, head, Announcement { len: payload.len(), send: 0 });
+        if payload.len() > TINY {
+            return self.keep_fragment(id, payload);
         }
+        let message = self.unexpected.get(id).1;
+        message.arrived = payload.len();
+        // SAFETY: it fits.
+        unsafe { bytes::copy(payload.as_ptr(), message.tiny.as_mut_ptr(), payload.len()) };
     }
 
     /// What a receive of this unexpected message would report, given room for it.
@@ -103,7 +124,7 @@ fn meet(slot: &mut Slot, envelope: Envelope, signature: u64, len: usize) -> &mut
     if len > capacity || signature != receiving.signature {
         slot.error = Some(mismatch(envelope, len, capacity, signature == receiving.signature));
     }
-    (receiving.posted, receiving.len) = (None, len);
+    (receiving.wanted, receiving.len) = (None, len);
     receiving
 }
 
@@ -120,36 +141,42 @@ impl Core {
     /// Starts a receive. Its slot may be complete on return.
     #[inline(always)]
     pub fn receive(&mut self, pattern: Envelope, signature: u64, sink: Sink, notify: Notify) -> u32 {
-        let id = self.open_receive(pattern.context, signature, sink, notify);
+        let id = self.open_receive(pattern, signature, sink, notify);
         match self.inbound.unexpected.find(pattern) {
             Some(message) => self.hand_over(message, id),
-            None => {
-                let place = self.inbound.posted.push(pattern, id);
-                receiving(self.slots.get(id)).posted = Some(place);
-            }
+            None => self.inbound.posted.push(pattern, id),
         }
         id
     }
 
     /// Starts the receive of a message that a matched probe has withdrawn.
     pub fn receive_withdrawn(&mut self, message: u32, sink: Sink) -> u32 {
-        let context = self.inbound.unexpected.get(message).0.context;
-        let id = self.open_receive(context, 0, sink, Notify::Owner);
+        let envelope = self.inbound.unexpected.get(message).0;
+        let id = self.open_receive(envelope, 0, sink, Notify::Owner);
         self.hand_over(message, id);
         id
     }
 
     #[inline(always)]
-    fn open_receive(&mut self, context: u64, signature: u64, sink: Sink, notify: Notify) -> u32 {
-        self.slots.open(context, notify, Work::Receive(Receiving { sink, signature, posted: None, len: 0, arrived: 0 }))
+    fn open_receive(&mut self, pattern: Envelope, signature: u64, sink: Sink, notify: Notify) -> u32 {
+        let wanted = Some((pattern.source, pattern.tag));
+        self.slots.open(
+            pattern.context,
+            notify,
+            Work::Receive(Receiving { sink, signature, wanted, len: 0, arrived: 0 }),
+        )
     }
 
     #[inline(never)]
     fn hand_over(&mut self, message: u32, id: u32) {
-        let (envelope, Unexpected { peer, kind, signature, announced, arrived, body }) =
-            self.inbound.unexpected.remove(message);
+        let (envelope, message) = self.inbound.unexpected.remove(message);
+        let Unexpected { peer, kind, signature, announced, arrived, .. } = *message;
         let receiving = meet(self.slots.get(id), envelope, signature, announced.len);
-        self.inbound.drain(body, arrived, |offset, bytes| receiving.sink.write(offset, bytes));
+        message.drain(
+            &mut self.inbound.leases,
+            #[inline(always)]
+            |offset, bytes| receiving.sink.write(offset, bytes),
+        );
         receiving.arrived = arrived;
         self.proceed(peer, kind, announced, arrived, id);
     }
@@ -166,8 +193,9 @@ impl Core {
     }
 
     pub fn cancel_receive(&mut self, id: u32) {
-        if let Some(place) = receiving(self.slots.get(id)).posted.take() {
-            self.inbound.posted.remove(place);
+        let slot = self.slots.get(id);
+        if let Some((source, tag)) = receiving(slot).wanted.take() {
+            self.inbound.posted.remove(Envelope { context: slot.context, source, tag }, id);
             self.slots.complete_cancelled(id);
         }
     }
@@ -183,23 +211,8 @@ impl Core {
                 meet(self.slots.get(id), envelope, head.word, payload.len()).sink.write(0, &payload);
                 self.slots.complete(id);
             }
-            None => self.keep_whole(peer, head, payload),
+            None => self.inbound.keep_whole(peer, head, payload),
         }
-    }
-
-    #[inline(never)]
-    fn keep_whole(&mut self, peer: Peer, head: Head, payload: Payload) {
-        let len = payload.len();
-        let body = if len <= TINY {
-            let mut bytes = [0; TINY];
-            bytes[..len].copy_from_slice(&payload);
-            Body::Tiny(bytes)
-        } else {
-            Body::Fragments([self.inbound.keep(payload)].into())
-        };
-        let announced = Announcement { len, send: 0 };
-        let message = Unexpected { peer, kind: head.kind, signature: head.word, announced, arrived: len, body };
-        self.inbound.unexpected.push(wire::envelope(head), message);
     }
 
     #[inline(never)]
@@ -223,9 +236,7 @@ impl Core {
             meet(self.slots.get(id), envelope, head.word, announced.len);
             return self.proceed(peer, head.kind, announced, 0, id);
         }
-        let body = Body::Fragments(SmallVec::new());
-        let message = Unexpected { peer, kind: head.kind, signature: head.word, announced, arrived: 0, body };
-        let message = self.inbound.unexpected.push(envelope, message);
+        let message = self.inbound.open_unexpected(peer, head, announced);
         self.inbound.expect(peer, Arriving::Unexpected(message));
     }
 
@@ -239,13 +250,7 @@ impl Core {
                     self.slots.complete(id);
                 }
             }
-            Arriving::Unexpected(message) => {
-                let fragment = self.inbound.keep(payload);
-                let message = self.inbound.unexpected.get(message).1;
-                message.arrived += fragment.len();
-                let Body::Fragments(fragments) = &mut message.body else { unreachable!("a tiny message is whole") };
-                fragments.push(fragment);
-            }
+            Arriving::Unexpected(message) => self.inbound.keep_fragment(message, payload),
         }
     }
 
@@ -257,8 +262,7 @@ impl Core {
         };
         let found = self.inbound.unexpected.iter().find(|(_, _, message)| is_it(message)).map(|(id, ..)| id);
         if let Some(id) = found {
-            let Unexpected { body, arrived, .. } = self.inbound.unexpected.remove(id).1;
-            self.inbound.drain(body, arrived, |_, _| ());
+            self.inbound.unexpected.remove(id).1.drain(&mut self.inbound.leases, |_, _| ());
             self.outbound.answer(peer, wire::CANCELLED, send.into());
         }
     }

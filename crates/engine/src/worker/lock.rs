@@ -46,8 +46,18 @@ pub struct Guard<'a, T> {
 
 #[inline(always)]
 fn this_thread() -> usize {
-    // SAFETY: always safe to call. The result is an address, so the product fits.
-    (unsafe { libc::pthread_self() }) as usize * SEATS
+    let address: usize;
+    // SAFETY: the x86-64 TLS ABI keeps the address of the thread's control block in its first word.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::asm!("mov {}, fs:0", out(reg) address, options(nostack, pure, readonly, preserves_flags));
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    {
+        // SAFETY: it has no preconditions.
+        address = unsafe { libc::pthread_self() } as usize;
+    }
+    address * SEATS
 }
 
 impl<T> BiasedLock<T> {
@@ -66,7 +76,7 @@ impl<T> BiasedLock<T> {
     #[inline(always)]
     pub fn lock(&self) -> Guard<'_, T> {
         let (me, bias) = (this_thread(), self.bias.0.load(Relaxed));
-        if bias / SEATS == me / SEATS {
+        if bias ^ me < SEATS {
             let seat = &self.seats[bias % SEATS];
             debug_assert!(!seat.load(Relaxed), "the worker's lock is not reentrant");
             seat.store(true, Relaxed);

@@ -4,12 +4,13 @@
 //! entries not yet indexed go into a hash table, each at most once per kind of wildcard, so programs that receive in
 //! order never hash at all.
 
+use std::collections::VecDeque;
 use std::collections::hash_map::Entry;
 use std::hash::{Hash, Hasher};
 
 use foldhash::HashMap;
-use slab::Slab;
 
+use super::arena::Arena;
 use crate::{ANY_SOURCE, ANY_TAG};
 
 /// How many entries are looked at before the index is used.
@@ -19,7 +20,7 @@ const NONE: u32 = u32::MAX;
 const VIEWS: usize = 4;
 
 /// A message's address, or with wildcards a receive's pattern.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Envelope {
     pub context: u64,
     pub source: i32,
@@ -59,7 +60,7 @@ impl Envelope {
 }
 
 /// An entry's neighbours in a list, or a list's last and first entries.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Links {
     previous: u32,
     next: u32,
@@ -67,30 +68,39 @@ struct Links {
 
 const UNLINKED: Links = Links { previous: NONE, next: NONE };
 
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Standing {
+    #[default]
+    Free,
+    Queued,
+    Withdrawn,
+}
+
+#[derive(Default)]
 struct Node<T> {
     envelope: Envelope,
     in_order: Links,
     in_view: [Links; VIEWS],
     /// A bit per view. In each, the indexed entries are the oldest ones.
     indexed: u8,
-    queued: bool,
+    standing: Standing,
     value: T,
 }
 
 /// Entries in arrival order, under ids that last until [`Queue::remove`].
 pub struct Queue<T> {
-    nodes: Slab<Node<T>>,
+    nodes: Arena<Node<T>>,
     order: Links,
     index: HashMap<Envelope, Links>,
 }
 
 impl<T> Default for Queue<T> {
     fn default() -> Self {
-        Self { nodes: Slab::new(), order: UNLINKED, index: HashMap::default() }
+        Self { nodes: Arena::default(), order: UNLINKED, index: HashMap::default() }
     }
 }
 
-impl<T> Queue<T> {
+impl<T: Default> Queue<T> {
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
         self.order.next == NONE
@@ -98,15 +108,20 @@ impl<T> Queue<T> {
 
     #[inline(always)]
     fn node(&mut self, id: u32) -> &mut Node<T> {
-        &mut self.nodes[id as usize]
+        &mut self.nodes[id]
     }
 
+    pub fn len(&self) -> usize {
+        self.nodes.in_use()
+    }
+
+    /// Adds an entry, whose value is what an earlier entry left behind.
     #[inline(always)]
-    pub fn push(&mut self, envelope: Envelope, value: T) -> u32 {
-        let last = self.order.previous;
-        let in_order = Links { previous: last, next: NONE };
-        let node = Node { envelope, in_order, in_view: [UNLINKED; VIEWS], indexed: 0, queued: true, value };
-        let id = self.nodes.insert(node) as u32;
+    pub fn push(&mut self, envelope: Envelope) -> u32 {
+        let (id, last) = (self.nodes.take(), self.order.previous);
+        let node = self.node(id);
+        (node.envelope, node.in_order) = (envelope, Links { previous: last, next: NONE });
+        (node.indexed, node.standing) = (0, Standing::Queued);
         match last {
             NONE => self.order.next = id,
             last => self.node(last).in_order.next = id,
@@ -123,21 +138,21 @@ impl<T> Queue<T> {
 
     /// Whether `id` has been through [`Queue::withdraw`] and not yet through [`Queue::remove`].
     pub fn is_withdrawn(&self, id: u32) -> bool {
-        self.nodes.get(id as usize).is_some_and(|node| !node.queued)
+        self.nodes.get(id).is_some_and(|node| node.standing == Standing::Withdrawn)
     }
 
     /// The entries that can still be matched, oldest first.
     pub fn iter(&self) -> impl Iterator<Item = (u32, Envelope, &T)> {
         let present = |id| (id != NONE).then_some(id);
-        std::iter::successors(present(self.order.next), move |&id| present(self.nodes[id as usize].in_order.next))
-            .map(|id| (id, self.nodes[id as usize].envelope, &self.nodes[id as usize].value))
+        std::iter::successors(present(self.order.next), move |&id| present(self.nodes[id].in_order.next))
+            .map(|id| (id, self.nodes[id].envelope, &self.nodes[id].value))
     }
 
     /// Hides an entry from matching, and keeps its id.
     #[inline(always)]
     pub fn withdraw(&mut self, id: u32) {
         let node = self.node(id);
-        if !std::mem::take(&mut node.queued) {
+        if std::mem::replace(&mut node.standing, Standing::Withdrawn) != Standing::Queued {
             return;
         }
         let (Links { previous, next }, indexed) = (node.in_order, node.indexed);
@@ -154,11 +169,13 @@ impl<T> Queue<T> {
         }
     }
 
+    /// Frees an entry, and lends its value one last time.
     #[inline(always)]
-    pub fn remove(&mut self, id: u32) -> (Envelope, T) {
+    pub fn remove(&mut self, id: u32) -> (Envelope, &mut T) {
         self.withdraw(id);
-        let node = self.nodes.remove(id as usize);
-        (node.envelope, node.value)
+        self.nodes.give_back(id);
+        self.node(id).standing = Standing::Free;
+        self.get(id)
     }
 
     #[inline(never)]
@@ -187,7 +204,7 @@ impl<T> Queue<T> {
     fn glance(&self, fits: impl Fn(Envelope) -> bool) -> Result<Option<u32>, TooDeep> {
         let mut id = self.order.next;
         for _ in 0..GLANCE {
-            let Some(node) = self.nodes.get(id as usize) else { return Ok(None) };
+            let Some(node) = self.nodes.get(id) else { return Ok(None) };
             if fits(node.envelope) {
                 return Ok(Some(id));
             }
@@ -199,9 +216,9 @@ impl<T> Queue<T> {
         Err(TooDeep)
     }
 
-    /// Brings a view's index up to date, and tells `on_entry` of each entry added.
+    /// Brings a view's index up to date.
     #[inline(always)]
-    fn index_view(&mut self, view: usize, mut on_entry: impl FnMut(Envelope, &mut T)) {
+    fn index_view(&mut self, view: usize) {
         let (mut id, mut older) = (NONE, self.order.previous);
         while older != NONE && self.node(older).indexed & 1 << view == 0 {
             (id, older) = (older, self.node(older).in_order.previous);
@@ -221,7 +238,6 @@ impl<T> Queue<T> {
             let node = self.node(id);
             node.in_view[view] = Links { previous: last, next: NONE };
             node.indexed |= 1 << view;
-            on_entry(node.envelope, &mut node.value);
             id = node.in_order.next;
         }
     }
@@ -234,69 +250,113 @@ impl<T> Queue<T> {
 
     #[inline(never)]
     fn look_up(&mut self, pattern: Envelope) -> Option<u32> {
-        self.index_view(pattern.view(), |_, _| ());
+        self.index_view(pattern.view());
         self.index.get(&pattern).map(|list| list.next)
     }
 }
 
 struct TooDeep;
 
-/// Receives that wait for their message.
-pub struct Posted<T> {
-    /// Each with its age, set when it is indexed.
-    queue: Queue<(u64, T)>,
-    indexed_so_far: u64,
-    /// A bit per kind of wildcard that may be in the index.
+/// The receives that wait for their message, by request.
+#[derive(Default)]
+pub struct Posted {
+    /// The newest, until a message is not found near their front.
+    recent: VecDeque<(Envelope, u32)>,
+    /// The older ones, each with its age. All are indexed.
+    deep: Queue<(u64, u32)>,
+    ever_deep: u64,
+    /// A bit per kind of wildcard that may be in `deep`.
     wildcards: u8,
 }
 
-impl<T> Default for Posted<T> {
-    fn default() -> Self {
-        Self { queue: Queue::default(), indexed_so_far: 0, wildcards: 0 }
-    }
-}
-
-impl<T> Posted<T> {
+impl Posted {
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
-        self.queue.is_empty()
+        self.recent.is_empty() && self.deep.is_empty()
+    }
+
+    pub fn len(&self) -> usize {
+        self.recent.len() + self.deep.len()
+    }
+
+    /// Whether a glance shows that no receive is on this context.
+    #[inline(always)]
+    pub fn surely_lacks(&self, context: u64) -> bool {
+        self.is_empty()
+            || self.deep.is_empty()
+                && self.recent.len() <= GLANCE
+                && self.recent.iter().all(|entry| entry.0.context != context)
     }
 
     #[inline(always)]
-    pub fn push(&mut self, pattern: Envelope, value: T) -> u32 {
-        self.queue.push(pattern, (0, value))
+    pub fn push(&mut self, pattern: Envelope, request: u32) {
+        self.recent.push_back((pattern, request));
     }
 
-    #[inline(always)]
-    pub fn remove(&mut self, id: u32) -> T {
-        self.queue.remove(id).1.1
+    pub fn remove(&mut self, pattern: Envelope, request: u32) {
+        if let Some(age) = self.recent.iter().rev().take(GLANCE).position(|entry| entry.1 == request) {
+            self.recent.remove(self.recent.len() - 1 - age);
+            return;
+        }
+        self.deepen();
+        let (nodes, Links { previous: mut last, next: mut first }) = (&self.deep.nodes, self.deep.index[&pattern]);
+        while nodes[first].value.1 != request && nodes[last].value.1 != request {
+            (first, last) = (nodes[first].in_view[0].next, nodes[last].in_view[0].previous);
+        }
+        self.deep.remove(if nodes[first].value.1 == request { first } else { last });
     }
 
     /// Removes the oldest receive that accepts `message`.
     #[inline(always)]
-    pub fn take(&mut self, message: Envelope) -> Option<T> {
-        let id =
-            self.queue.glance(|pattern| pattern.accepts(message)).unwrap_or_else(|TooDeep| self.look_up(message))?;
-        Some(self.remove(id))
+    pub fn take(&mut self, message: Envelope) -> Option<u32> {
+        if self.deep.is_empty() && self.recent.front()?.0.accepts(message) {
+            return self.recent.pop_front().map(|entry| entry.1);
+        }
+        self.search(message)
     }
 
     #[inline(never)]
-    fn look_up(&mut self, message: Envelope) -> Option<u32> {
-        if self.queue.index.is_empty() {
+    fn search(&mut self, message: Envelope) -> Option<u32> {
+        if let Some(request) = self.take_deep(message) {
+            return Some(request);
+        }
+        if let Some(at) = self.recent.iter().take(GLANCE).position(|entry| entry.0.accepts(message)) {
+            return self.recent.remove(at).map(|entry| entry.1);
+        }
+        if self.recent.len() <= GLANCE {
+            return None;
+        }
+        self.deepen();
+        self.take_deep(message)
+    }
+
+    fn deepen(&mut self) {
+        if self.deep.is_empty() {
             self.wildcards = 0;
         }
-        self.queue.index_view(0, |pattern, (age, _)| {
-            self.indexed_so_far += 1;
-            *age = self.indexed_so_far;
+        for (pattern, request) in self.recent.drain(..) {
+            self.ever_deep += 1;
             self.wildcards |= 1 << pattern.view();
-        });
-        let Queue { nodes, index, .. } = &self.queue;
-        let first_in = |view| index.get(&message.seen_in(view)).map(|list| list.next);
-        if self.wildcards == 1 {
-            return first_in(0);
+            let id = self.deep.push(pattern);
+            *self.deep.get(id).1 = (self.ever_deep, request);
         }
+        self.deep.index_view(0);
+    }
+
+    #[inline(always)]
+    fn take_deep(&mut self, message: Envelope) -> Option<u32> {
+        if self.deep.is_empty() {
+            return None;
+        }
+        let Queue { nodes, index, .. } = &self.deep;
+        let first_in = |view| index.get(&message.seen_in(view)).map(|list| list.next);
         let present = (0..VIEWS).filter(|view| self.wildcards & 1 << view != 0);
-        present.filter_map(first_in).min_by_key(|&id| nodes[id as usize].value.0)
+        let id = if self.wildcards == 1 {
+            first_in(0)
+        } else {
+            present.filter_map(first_in).min_by_key(|&id| nodes[id].value.0)
+        };
+        Some(self.deep.remove(id?).1.1)
     }
 }
 
@@ -333,32 +393,35 @@ mod tests {
         #[test]
         fn matches_as_two_plain_lists_would(steps in steps()) {
             let (mut posted, mut unexpected) = (Posted::default(), Queue::default());
-            let mut receives: Vec<(Envelope, usize, u32)> = Vec::new();
-            let mut messages: Vec<(Envelope, usize)> = Vec::new();
-            for (name, step) in steps.into_iter().enumerate() {
+            let mut receives: Vec<(Envelope, u32)> = Vec::new();
+            let mut messages: Vec<(Envelope, u32)> = Vec::new();
+            for (name, step) in (0..).zip(steps) {
                 match step {
                     Step::Arrive(message) => {
                         let expected = receives.iter().position(|receive| receive.0.accepts(message));
                         prop_assert_eq!(posted.take(message), expected.map(|at| receives.remove(at).1));
                         if expected.is_none() {
-                            unexpected.push(message, name);
+                            let id = unexpected.push(message);
+                            *unexpected.get(id).1 = name;
                             messages.push((message, name));
                         }
                     }
                     Step::Receive(pattern) => {
                         let expected = messages.iter().position(|message| pattern.accepts(message.0));
-                        let found = unexpected.find(pattern).map(|id| unexpected.remove(id));
+                        let found = unexpected.find(pattern).map(|id| unexpected.remove(id)).map(|(at, name)| (at, *name));
                         prop_assert_eq!(found, expected.map(|at| messages.remove(at)));
                         if found.is_none() {
-                            receives.push((pattern, name, posted.push(pattern, name)));
+                            posted.push(pattern, name);
+                            receives.push((pattern, name));
                         }
                     }
                     Step::Cancel(which) if !receives.is_empty() => {
-                        let (_, name, id) = receives.remove(which.index(receives.len()));
-                        prop_assert_eq!(posted.remove(id), name);
+                        let (pattern, name) = receives.remove(which.index(receives.len()));
+                        posted.remove(pattern, name);
                     }
                     Step::Cancel(_) => {}
                 }
+                prop_assert_eq!(posted.len(), receives.len());
                 prop_assert_eq!(unexpected.iter().map(|entry| (entry.1, *entry.2)).collect::<Vec<_>>(), messages.clone());
             }
         }

@@ -48,6 +48,11 @@ impl Memory {
     }
 
     #[inline(always)]
+    pub fn owns_nothing(&self) -> bool {
+        self.layout.is_none()
+    }
+
+    #[inline(always)]
     pub fn read(&self, offset: usize, out: &mut [u8]) {
         debug_assert!(offset + out.len() <= self.len);
         // SAFETY: the promise made to `window`; callers stay within `len`.
@@ -73,6 +78,11 @@ impl Sink {
             Self::Memory(memory) => memory.len,
             Self::Fold(fold) => fold.bytes,
         }
+    }
+
+    #[inline(always)]
+    pub fn owns_nothing(&self) -> bool {
+        !matches!(self, Self::Memory(memory) if !memory.owns_nothing())
     }
 
     /// Drops whatever lies past the capacity.

@@ -2,6 +2,8 @@
 //!
 //! Nothing in here waits, calls the user's code, or takes another lock.
 
+mod arena;
+mod direct;
 pub mod inbound;
 pub mod lock;
 pub mod matching;
@@ -15,6 +17,8 @@ use muster_transport::{Flow, Inlet, Outlet};
 pub struct Worker {
     inlet: Inlet,
     pub core: Core,
+    /// Counts the receives that took their message straight from the link.
+    direct_receives: u32,
 }
 
 /// The part of a worker that a frame may change while the inlet delivers it.
@@ -27,7 +31,11 @@ pub struct Core {
 impl Worker {
     pub fn new((outlet, inlet): (Outlet, Inlet)) -> Self {
         let outbound = outbound::Outbound::new(outlet);
-        Self { inlet, core: Core { inbound: Default::default(), outbound, slots: Default::default() } }
+        Self {
+            inlet,
+            direct_receives: 0,
+            core: Core { inbound: Default::default(), outbound, slots: Default::default() },
+        }
     }
 
     /// Handles what has arrived and sends what was held back. True if anything moved.
@@ -35,15 +43,18 @@ impl Worker {
     pub fn poll(&mut self) -> bool {
         let core = &mut self.core;
         let completed = core.slots.completed;
-        let received = self.inlet.poll(|peer, head, payload| {
-            core.on_frame(peer, head, payload);
-            // The caller may be about to post the next message's receive, which saves keeping it meanwhile.
-            if core.slots.completed > completed && core.inbound.posted.is_empty() {
-                Flow::Pause
-            } else {
-                Flow::Continue
-            }
-        });
+        let received = self.inlet.poll(
+            #[inline(always)]
+            |peer, head, payload| {
+                core.on_frame(peer, head, payload);
+                // The caller may be about to post the next message's receive, which saves keeping it meanwhile.
+                if core.slots.completed > completed && core.inbound.posted.is_empty() {
+                    Flow::Pause
+                } else {
+                    Flow::Continue
+                }
+            },
+        );
         received | (!core.outbound.is_idle() && core.outbound.flush(&mut core.slots))
     }
 }

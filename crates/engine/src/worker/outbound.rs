@@ -15,7 +15,7 @@ pub struct Sending {
     peer: Peer,
     /// The frame that opens the message.
     head: Head,
-    memory: Memory,
+    pub memory: Memory,
     opened: bool,
     sent: usize,
     awaits_match: bool,
@@ -64,7 +64,13 @@ impl Outbound {
         let len = data.len();
         self.is_clear(peer)
             && len <= EAGER_LIMIT.get()
-            && self.outlet.send(peer, Head { kind: wire::WHOLE, ..head }, len, |out| read_buffer(data, out))
+            && self.outlet.send(
+                peer,
+                Head { kind: wire::WHOLE, ..head },
+                len,
+                #[inline(always)]
+                |out| read_buffer(data, out),
+            )
     }
 
     /// Starts any send. Its slot may be complete on return.

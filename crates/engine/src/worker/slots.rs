@@ -6,23 +6,38 @@ use std::sync::Arc;
 use std::task::Waker;
 
 use muster_base::{Error, Result};
-use slab::Slab;
 
+use super::arena::Arena;
 use super::inbound::Receiving;
 use super::outbound::Sending;
 use crate::request::{Generalized, Persistent, Request, Status};
 
+/// A free slot owns nothing.
+#[derive(Default)]
 pub struct Slot {
     pub done: bool,
     pub notify: Notify,
     pub status: Status,
-    pub error: Option<Error>,
     pub context: u64,
+    pub error: Option<Error>,
     pub work: Work,
+    /// For [`Notify::Waker`].
+    pub waker: Option<Waker>,
 }
 
+impl Slot {
+    /// Whether all there is to a complete request is its status.
+    #[inline(always)]
+    pub fn is_plain(&self) -> bool {
+        self.error.is_none() && self.work.owns_nothing()
+    }
+}
+
+#[derive(Default)]
+#[repr(u8)]
 pub enum Work {
     /// Nothing is left, or the request is completed by a call.
+    #[default]
     Nothing,
     Send(Sending),
     Receive(Receiving),
@@ -38,16 +53,32 @@ pub enum Work {
     Generalized(Arc<dyn Generalized>),
 }
 
+impl Work {
+    #[inline(always)]
+    fn owns_nothing(&self) -> bool {
+        match self {
+            Self::Receive(receiving) => receiving.sink.owns_nothing(),
+            Self::Send(sending) => sending.memory.owns_nothing(),
+            Self::Nothing | Self::Task { future: None, .. } => true,
+            _ => false,
+        }
+    }
+}
+
 pub struct Task(pub Pin<Box<dyn Future<Output = Result<Status>>>>);
 
 // SAFETY: whoever spawns a future promises that it holds nothing tied to a thread.
 unsafe impl Send for Task {}
 
 /// Who learns that a request is complete.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Notify {
+    /// The slot is not in use.
+    #[default]
+    Free,
     /// Its owner, by asking.
     Owner,
-    Waker(Waker),
+    Waker,
     /// The collective call that it is part of.
     Tally {
         id: u32,
@@ -57,7 +88,7 @@ pub enum Notify {
     Nobody,
 }
 
-/// The open operations of one collective call.
+/// The open operations of one collective call. A free one is as new.
 #[derive(Default)]
 pub struct Tally {
     pub open: Open,
@@ -81,8 +112,8 @@ impl Open {
 
 #[derive(Default)]
 pub struct Slots {
-    pub slots: Slab<Slot>,
-    pub tallies: Slab<Tally>,
+    slots: Arena<Slot>,
+    pub tallies: Arena<Tally>,
     /// To be woken once the lock is released.
     pub woken: VecDeque<Waker>,
     /// How many requests have ever completed.
@@ -93,17 +124,40 @@ impl Slots {
     #[inline(always)]
     pub fn open(&mut self, context: u64, notify: Notify, work: Work) -> u32 {
         if let Notify::Tally { id, is_send } = notify {
-            let open = &mut self.tallies[id as usize].open;
+            let open = &mut self.tallies[id].open;
             *(if is_send { &mut open.sends } else { &mut open.receives }) += 1;
         }
-        let id = self.slots.insert(Slot { done: false, notify, status: Status::EMPTY, error: None, context, work });
+        let id = self.slots.take();
         assert!(id < Request::PER_LANE, "more than {} requests are open; complete or free some", Request::PER_LANE);
-        id as u32
+        let slot = &mut self.slots[id];
+        (slot.done, slot.notify, slot.status, slot.context) = (false, notify, Status::EMPTY, context);
+        std::mem::forget(std::mem::replace(&mut slot.work, work));
+        id
     }
 
     #[inline(always)]
     pub fn get(&mut self, id: u32) -> &mut Slot {
-        &mut self.slots[id as usize]
+        &mut self.slots[id]
+    }
+
+    /// For an id that the program or a late wake supplies.
+    #[inline(always)]
+    pub fn find(&mut self, id: u32) -> Option<&mut Slot> {
+        self.slots.get_mut(id).filter(|slot| slot.notify != Notify::Free)
+    }
+
+    /// Frees a slot, and returns its error.
+    #[inline(always)]
+    pub fn close(&mut self, id: u32) -> Option<Error> {
+        #[cold]
+        fn clear(slot: &mut Slot) -> Option<Error> {
+            slot.work = Work::Nothing;
+            slot.error.take()
+        }
+        self.slots.give_back(id);
+        let slot = self.get(id);
+        slot.notify = Notify::Free;
+        if slot.is_plain() { None } else { clear(slot) }
     }
 
     #[inline(always)]
@@ -116,19 +170,19 @@ impl Slots {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     fn notify(&mut self, id: u32) {
-        let slot = self.get(id);
-        match std::mem::replace(&mut slot.notify, Notify::Owner) {
-            Notify::Owner => {}
-            Notify::Waker(waker) => self.woken.push_back(waker),
-            Notify::Nobody => drop(self.slots.remove(id as usize)),
+        let slot = &mut self.slots[id];
+        match slot.notify {
+            Notify::Free | Notify::Owner => {}
+            Notify::Waker => self.woken.extend(slot.waker.take()),
+            Notify::Nobody => drop(self.close(id)),
             Notify::Tally { id: tally, is_send } => {
-                let error = self.slots.remove(id as usize).error;
-                let tally = &mut self.tallies[tally as usize];
+                let error = self.close(id);
+                let tally = &mut self.tallies[tally];
                 *(if is_send { &mut tally.open.sends } else { &mut tally.open.receives }) -= 1;
-                if tally.error.is_none() {
-                    tally.error = error;
+                if let Some(error) = error {
+                    tally.error.get_or_insert(error);
                 }
                 let open = tally.open;
                 if let Some((_, waker)) = tally.waiter.take_if(|(limit, _)| open.is_within(*limit)) {
@@ -139,7 +193,7 @@ impl Slots {
     }
 
     pub fn complete_cancelled(&mut self, id: u32) {
-        self.get(id).status = Status { cancelled: true, ..Status::EMPTY };
+        self.get(id).status.cancelled = true;
         self.complete(id);
     }
 }

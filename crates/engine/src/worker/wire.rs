@@ -38,7 +38,7 @@ pub fn envelope(head: Head) -> Envelope {
     Envelope { context: head.context, source: head.source, tag: head.tag }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Announcement {
     pub len: usize,
     pub send: u32,

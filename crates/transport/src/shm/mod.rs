@@ -13,6 +13,6 @@ mod sender;
 
 pub use doorbell::Doorbell;
 pub use pool::Shared;
-pub use receiver::{Kept, Payload, Receiver};
+pub use receiver::{Kept, Payload, Receiver, Tap};
 pub use segment::Segment;
 pub use sender::Sender;

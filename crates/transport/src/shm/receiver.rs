@@ -93,7 +93,8 @@ struct Source {
 enum Seat {
     Silent,
     Knocking(Box<Source>),
-    Watched,
+    /// Its place among the watched.
+    Watched(usize),
 }
 
 pub struct Receiver {
@@ -134,6 +135,13 @@ impl Receiver {
         any
     }
 
+    /// The link from one peer, if it is watched.
+    #[inline(always)]
+    pub fn tap(&mut self, peer: Peer) -> Option<Tap<'_>> {
+        let &Seat::Watched(at) = self.seats.get(peer as usize)? else { return None };
+        Some(Tap { source: &mut self.watched[at], segment: self.segment, lane: self.lane })
+    }
+
     #[cold]
     fn answer_knocks(&mut self, deliver: &mut dyn FnMut(Peer, Head, Payload) -> Flow) -> bool {
         let (segment, lane) = (self.segment, self.lane);
@@ -145,16 +153,20 @@ impl Receiver {
                 let bit = bits.trailing_zeros();
                 bits &= bits - 1;
                 let peer = index as Peer * 64 + bit;
-                let mut source = match std::mem::replace(&mut self.seats[peer as usize], Seat::Watched) {
-                    Seat::Watched => continue,
-                    Seat::Knocking(source) => source,
-                    Seat::Silent => Box::new(Source {
-                        reader: Reader::new(segment.ring(lane, peer, segment.rank())),
-                        peer,
-                        knocks: 0,
-                        doorbell: segment.doorbell(peer),
-                    }),
-                };
+                let mut source =
+                    match std::mem::replace(&mut self.seats[peer as usize], Seat::Watched(self.watched.len())) {
+                        seat @ Seat::Watched(_) => {
+                            self.seats[peer as usize] = seat;
+                            continue;
+                        }
+                        Seat::Knocking(source) => source,
+                        Seat::Silent => Box::new(Source {
+                            reader: Reader::new(segment.ring(lane, peer, segment.rank())),
+                            peer,
+                            knocks: 0,
+                            doorbell: segment.doorbell(peer),
+                        }),
+                    };
                 source.knocks = source.knocks.saturating_add(1);
                 if self.watched.len() < WATCHED && (segment.size() <= WATCHED || source.knocks >= KNOCKS_TO_WATCH) {
                     source.reader.promise_to_watch();
@@ -173,6 +185,39 @@ impl Receiver {
     }
 }
 
+/// Reads one peer's frames outside a poll.
+pub struct Tap<'a> {
+    source: &'a mut Source,
+    segment: &'static Segment,
+    lane: usize,
+}
+
+impl Tap<'_> {
+    /// The next frame's head and length, if it is there within so many tries.
+    #[inline(always)]
+    pub fn look(&self, mut tries: u32) -> Option<(Head, usize)> {
+        loop {
+            if let Some((head, pooled, bytes)) = self.source.reader.peek() {
+                return Some((head, if pooled { Shared::decode(bytes).bytes() } else { bytes.len() }));
+            }
+            tries = tries.checked_sub(1).filter(|&left| left > 0)?;
+            // Without this the reader keeps taking the line back while the writer fills it, which doubles the latency.
+            std::hint::spin_loop();
+        }
+    }
+
+    /// Consumes the frame that [`Tap::look`] found.
+    #[inline(always)]
+    pub fn take(self, read: impl FnOnce(&[u8])) {
+        let peer = self.source.peer;
+        self.source.reader.read(
+            #[inline(always)]
+            |_, pooled, bytes| read(&payload(self.segment, self.lane, peer, pooled, bytes)),
+        );
+        self.source.doorbell.ring_for_room();
+    }
+}
+
 impl Source {
     #[inline(always)]
     fn drain(
@@ -184,10 +229,10 @@ impl Source {
         let peer = self.peer;
         let mut flow = Flow::Continue;
         for _ in 0..BATCH {
-            let read = self.reader.read(|head, pooled, bytes| {
-                let payload = if pooled { lease(segment, lane, peer, bytes) } else { Payload::borrowed(bytes) };
-                deliver(peer, head, payload)
-            });
+            let read = self.reader.read(
+                #[inline(always)]
+                |head, pooled, bytes| deliver(peer, head, payload(segment, lane, peer, pooled, bytes)),
+            );
             match read {
                 Some(Flow::Continue) => {}
                 Some(Flow::Pause) => {
@@ -202,9 +247,12 @@ impl Source {
     }
 }
 
-#[inline]
-fn lease(segment: &'static Segment, lane: usize, peer: Peer, encoded: &[u8]) -> Payload<'static> {
-    let fragment = Shared::decode(encoded);
+#[inline(always)]
+fn payload<'a>(segment: &'static Segment, lane: usize, peer: Peer, pooled: bool, bytes: &'a [u8]) -> Payload<'a> {
+    if !pooled {
+        return Payload::borrowed(bytes);
+    }
+    let fragment = Shared::decode(bytes);
     let offset = fragment.offset as usize;
     let lease = Lease(&segment.releases(lane, peer)[offset / BLOCK]);
     // SAFETY: the sender cut this fragment from its pool, and leaves it alone until the lease is dropped.

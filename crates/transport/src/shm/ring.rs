@@ -157,9 +157,9 @@ impl Reader {
         self.ring.stamp_at(self.position).load(Acquire) == stamp(self.position)
     }
 
-    /// Shows the next frame to `take`, with whether its payload refers to the pool, and then frees it.
+    /// The next frame's head, whether its payload refers to the pool, and that payload.
     #[inline(always)]
-    pub fn read<T>(&mut self, take: impl FnOnce(Head, bool, &[u8]) -> T) -> Option<T> {
+    pub fn peek(&self) -> Option<(Head, bool, &[u8])> {
         if !self.is_ready() {
             return None;
         }
@@ -167,8 +167,15 @@ impl Reader {
         // SAFETY: the stamp says that the frame is whole, and the writer leaves it alone until `consumed` passes it.
         let (header, payload) = unsafe { (&*at, std::slice::from_raw_parts(at.add(1).cast(), (*at).len.into())) };
         let Header { kind, context, source, tag, word, pooled, .. } = *header;
-        let taken = take(Head { kind, context, source, tag, word }, pooled, payload);
-        self.position = self.position.wrapping_add(lines_for(payload.len()));
+        Some((Head { kind, context, source, tag, word }, pooled, payload))
+    }
+
+    /// Shows the next frame to `take`, and then frees it.
+    #[inline(always)]
+    pub fn read<T>(&mut self, take: impl FnOnce(Head, bool, &[u8]) -> T) -> Option<T> {
+        let (head, pooled, payload) = self.peek()?;
+        let (lines, taken) = (lines_for(payload.len()), take(head, pooled, payload));
+        self.position = self.position.wrapping_add(lines);
         self.ring.control().consumed.store(self.position, Release);
         Some(taken)
     }
