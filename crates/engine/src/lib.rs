@@ -15,6 +15,7 @@ pub mod p2p;
 mod progress;
 pub mod request;
 pub mod runtime;
+pub mod statistics;
 pub mod topology;
 mod worker;
 

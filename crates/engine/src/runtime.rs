@@ -73,8 +73,8 @@ impl Runtime {
         let job = muster_bootstrap::join()?;
         let network = Network::open(job.segment.as_fd(), job.rank, job.size, job.crowded)?;
         Ok(Self {
+            lanes: std::array::from_fn(|index| Lane::new(index, Worker::new(network.lane(index), 0..job.size))),
             job,
-            lanes: std::array::from_fn(|index| Lane::new(index, Worker::new(network.lane(index)))),
             lanes_in_use: AtomicU8::new(0),
             doorbell: network.doorbell(),
             threaded: AtomicBool::new(false),

@@ -110,7 +110,7 @@ impl Lanes {
     }
 
     #[inline]
-    fn iter(self) -> impl Iterator<Item = &'static Lane> {
+    pub(crate) fn iter(self) -> impl Iterator<Item = &'static Lane> {
         let rest = std::iter::successors(Some(self.0), |bits| Some(bits & bits.wrapping_sub(1)));
         rest.take_while(|&bits| bits != 0).map(|bits| runtime::get().lane(bits.trailing_zeros() as usize))
     }

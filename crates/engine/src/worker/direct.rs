@@ -42,6 +42,7 @@ impl Worker {
             #[inline(always)]
             |payload| sink.write(0, payload),
         );
+        core.inbound.meter.count(peer, bytes);
         Some(Status { source: head.source, tag: head.tag, bytes, cancelled: false })
     }
 }

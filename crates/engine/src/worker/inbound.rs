@@ -10,6 +10,7 @@ use super::outbound::Outbound;
 use super::slots::{Notify, Slot, Work};
 use super::wire::{self, Announcement};
 use crate::Status;
+use crate::statistics::Meter;
 
 /// How many fragments of unexpected messages may stay in their senders' pools. Later ones are copied out.
 const LEASES: usize = 32;
@@ -61,8 +62,8 @@ enum Arriving {
     Unexpected(u32),
 }
 
-#[derive(Default)]
 pub struct Inbound {
+    pub meter: Meter,
     pub posted: Posted,
     pub unexpected: Queue<Unexpected>,
     /// By peer.
@@ -71,6 +72,10 @@ pub struct Inbound {
 }
 
 impl Inbound {
+    pub fn new(meter: Meter) -> Self {
+        Self { meter, posted: Posted::default(), unexpected: Queue::default(), arriving: Vec::new(), leases: 0 }
+    }
+
     fn expect(&mut self, peer: Peer, arriving: Arriving) {
         if self.arriving.len() <= peer as usize {
             self.arriving.resize(peer as usize + 1, None);
@@ -205,6 +210,7 @@ impl Core {
         if head.kind != wire::WHOLE {
             return self.on_protocol_frame(peer, head, payload);
         }
+        self.inbound.meter.count(peer, payload.len());
         let envelope = wire::envelope(head);
         match self.inbound.posted.take(envelope) {
             Some(id) => {
@@ -231,6 +237,7 @@ impl Core {
     }
 
     fn on_opening(&mut self, peer: Peer, head: Head, announced: Announcement) {
+        self.inbound.meter.count(peer, announced.len);
         let envelope = wire::envelope(head);
         if let Some(id) = self.inbound.posted.take(envelope) {
             meet(self.slots.get(id), envelope, head.word, announced.len);

@@ -12,7 +12,11 @@ pub mod outbound;
 pub mod slots;
 mod wire;
 
-use muster_transport::{Flow, Inlet, Outlet};
+use std::ops::Range;
+
+use muster_transport::{Flow, Inlet, Outlet, Peer};
+
+use crate::statistics::Meter;
 
 pub struct Worker {
     inlet: Inlet,
@@ -29,13 +33,11 @@ pub struct Core {
 }
 
 impl Worker {
-    pub fn new((outlet, inlet): (Outlet, Inlet)) -> Self {
-        let outbound = outbound::Outbound::new(outlet);
-        Self {
-            inlet,
-            direct_receives: 0,
-            core: Core { inbound: Default::default(), outbound, slots: Default::default() },
-        }
+    /// The peers in `share_memory` are reached through shared memory.
+    pub fn new((outlet, inlet): (Outlet, Inlet), share_memory: Range<Peer>) -> Self {
+        let meter = Meter::new(share_memory);
+        let (inbound, outbound) = (inbound::Inbound::new(meter.clone()), outbound::Outbound::new(outlet, meter));
+        Self { inlet, direct_receives: 0, core: Core { inbound, outbound, slots: Default::default() } }
     }
 
     /// Handles what has arrived and sends what was held back. True if anything moved.

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use super::memory::{Memory, read_buffer};
 use super::slots::{Notify, Slots, Work};
 use super::wire::{self, Announcement};
+use crate::statistics::Meter;
 
 pub struct Sending {
     peer: Peer,
@@ -27,6 +28,7 @@ enum Held {
 }
 
 pub struct Outbound {
+    pub meter: Meter,
     outlet: Outlet,
     /// By peer, and only as long as the highest peer that ever had to wait.
     queues: Vec<VecDeque<Held>>,
@@ -35,8 +37,8 @@ pub struct Outbound {
 }
 
 impl Outbound {
-    pub fn new(outlet: Outlet) -> Self {
-        Self { outlet, queues: Vec::new(), waiting: Vec::new() }
+    pub fn new(outlet: Outlet, meter: Meter) -> Self {
+        Self { meter, outlet, queues: Vec::new(), waiting: Vec::new() }
     }
 
     #[inline(always)]
@@ -62,15 +64,20 @@ impl Outbound {
     #[inline(always)]
     pub fn try_whole(&mut self, peer: Peer, head: Head, data: Buffer) -> bool {
         let len = data.len();
-        self.is_clear(peer)
+        let head = Head { kind: wire::WHOLE, ..head };
+        let sent = self.is_clear(peer)
             && len <= EAGER_LIMIT.get()
             && self.outlet.send(
                 peer,
-                Head { kind: wire::WHOLE, ..head },
+                head,
                 len,
                 #[inline(always)]
                 |out| read_buffer(data, out),
-            )
+            );
+        if sent {
+            self.meter.count(peer, len);
+        }
+        sent
     }
 
     /// Starts any send. Its slot may be complete on return.
@@ -84,6 +91,7 @@ impl Outbound {
         sync: bool,
         notify: Notify,
     ) -> u32 {
+        self.meter.count(peer, memory.len());
         let kind = match sync {
             _ if memory.len() > EAGER_LIMIT.get() => wire::OFFER,
             true => wire::EAGER_SYNC,
@@ -121,6 +129,7 @@ impl Outbound {
         let mut sharing = SmallVec::<[(Peer, Head); 16]>::new();
         for &(peer, head) in peers {
             if peers.len() > 1 && len <= EAGER_LIMIT.get() && self.is_clear(peer) && self.outlet.can_share(peer, len) {
+                self.meter.count(peer, len);
                 sharing.push((peer, Head { kind: wire::EAGER, ..head }));
             } else if !self.try_whole(peer, head, data) {
                 self.post(slots, peer, head, memory(), false, notify());
