@@ -1,4 +1,4 @@
-// ranks: 1 2 3 5; env: | MUSTER_IO_BUFFER=1000 MUSTER_IO_AGGREGATORS=2 | MUSTER_IO_SMALL_PIECE=0
+// ranks: 1 2 3 5; abis: std ompi; env: | MUSTER_IO_BUFFER=1000 MUSTER_IO_AGGREGATORS=2 | MUSTER_IO_SMALL_PIECE=0
 /* Random views, communicators and forms of access leave the file equal to a serial model, holes included. */
 #include <fcntl.h>
 #include <unistd.h>
@@ -31,11 +31,13 @@ static MPI_Datatype scattered(int rank, int size) {
         claim(at, length, second == rank ? rank : owner, rank);
         if (owner == rank || second == rank) lengths[count] = length, offsets[count++] = at;
     }
-    if (count > 1 && dice_below(&(Dice){dice.state}, 6) == 0) { /* out of order, as programs have it against the rules */
+#ifdef OMPI_MAJOR_VERSION
+    if (count > 1 && dice_below(&(Dice){dice.state}, 6) == 0) { /* out of order, which only this ABI allows */
         int first = lengths[0];
         memcpy(mine + mine_count, mine, first * sizeof *mine), memmove(mine, mine + first, mine_count * sizeof *mine);
         lengths[count] = first, offsets[count] = offsets[0], lengths[0] = 0, count++;
     }
+#endif
     MPI_Datatype type;
     MPI_Type_indexed(count, lengths, offsets, MPI_BYTE, &type);
     return type;

@@ -13,6 +13,7 @@ use muster_base::{Class, Result, ensure, error};
 use muster_engine::file::{self, File, Mode, View, Whence};
 pub use representation::register_datarep;
 
+use crate::abi::{Family, family};
 use crate::args::natural;
 use crate::constants::*;
 use crate::handle::{Handle, Kind};
@@ -97,6 +98,10 @@ pub fn file_set_view(
             false => natural(displacement, Class::Arg, "disp")? as u64,
         };
         let (etype, filetype) = (etype.handle().committed("etype")?, filetype.handle().committed("filetype")?);
+        // Open MPI lets this pass, so programs built for it may count on that.
+        let in_order = etype.datatype.is_ascending(1) && filetype.datatype.is_ascending(1);
+        let allowed = in_order || fh.file.mode().0 & MPI_MODE_RDONLY != 0 || family() == Family::OpenMpi;
+        ensure!(allowed, Io, "to write to a file, the blocks of etype and filetype must ascend and not overlap");
         View::new(
             displacement,
             etype.datatype.clone(),

@@ -26,17 +26,14 @@ impl Default for View {
 
 impl View {
     pub fn new(displacement: u64, etype: Datatype, filetype: Datatype, representation: Representation) -> Result<Self> {
+        let first = etype.true_lower_bound().min(filetype.true_lower_bound());
+        ensure!(first >= 0, Io, "etype or filetype has the negative displacement {first}");
         let (tile, unit) = (representation.in_file(&filetype)?, representation.in_file(&etype)?.size());
-        let (size, first) = (tile.size(), tile.true_lower_bound());
+        let size = tile.size();
         ensure!(
             size.is_multiple_of(unit),
             Type,
             "filetype has {size} bytes, which is not a whole number of etypes of {unit}"
-        );
-        ensure!(
-            displacement.checked_add_signed(first as i64).is_some(),
-            Type,
-            "filetype has the negative displacement {first}"
         );
         Ok(Self { displacement, etype, filetype, representation, tile, unit })
     }
