@@ -30,32 +30,33 @@ impl Bounds {
         lower.checked_add(padded).and(Some(padded))
     }
 
-    pub fn repeated(self, count: usize, stride: isize) -> Option<Self> {
-        let Some(steps) = count.checked_sub(1) else { return Some(Self::EMPTY) };
-        let last = isize::try_from(steps).ok()?.checked_mul(stride)?;
-        let ascending =
-            self.ascending && (steps == 0 || self.data.is_none_or(|(low, high)| high.saturating_sub(low) <= stride));
-        Some(Self { ascending, ..self.followed_by(self.shifted(last)?) })
+    pub fn repeated(&self, count: usize, stride: isize) -> Option<Self> {
+        let mut all = Self::EMPTY;
+        all.append(self, 0, count, stride).map(|()| all)
     }
 
-    pub fn shifted(mut self, by: isize) -> Option<Self> {
-        let data = self.data.iter_mut().flat_map(|(low, high)| [low, high]);
-        for offset in data.chain(&mut self.lower_marker).chain(&mut self.upper_marker) {
-            *offset = offset.checked_add(by)?;
+    /// Adds `count` copies of `item` to the end of the type map, the first at `at`.
+    #[inline(always)]
+    pub fn append(&mut self, item: &Self, at: isize, count: usize, stride: isize) -> Option<()> {
+        let Some(steps) = count.checked_sub(1) else { return Some(()) };
+        let last = isize::try_from(steps).ok()?.checked_mul(stride)?.checked_add(at)?;
+        let lowest =
+            |offset: isize, own: Option<isize>| Some(offset.checked_add(at.min(last))?.min(own.unwrap_or(isize::MAX)));
+        let highest =
+            |offset: isize, own: Option<isize>| Some(offset.checked_add(at.max(last))?.max(own.unwrap_or(isize::MIN)));
+        if let Some((low, high)) = item.data {
+            let (own_low, own_high) = self.data.unzip();
+            let follows = own_high.is_none_or(|end| end <= low.saturating_add(at));
+            self.ascending &= item.ascending && follows && (steps == 0 || high.saturating_sub(low) <= stride);
+            self.data = Some((lowest(low, own_low)?, highest(high, own_high)?));
         }
-        Some(self)
-    }
-
-    pub fn followed_by(self, other: Self) -> Self {
-        fn merge<T: Copy>(a: Option<T>, b: Option<T>, both: impl Fn(T, T) -> T) -> Option<T> {
-            a.zip(b).map(|(a, b)| both(a, b)).or(a).or(b)
+        if let Some(marker) = item.lower_marker {
+            self.lower_marker = Some(lowest(marker, self.lower_marker)?);
         }
-        Self {
-            data: merge(self.data, other.data, |a, b| (a.0.min(b.0), a.1.max(b.1))),
-            lower_marker: merge(self.lower_marker, other.lower_marker, isize::min),
-            upper_marker: merge(self.upper_marker, other.upper_marker, isize::max),
-            alignment: self.alignment.max(other.alignment),
-            ascending: self.ascending && other.ascending && self.data.zip(other.data).is_none_or(|(a, b)| a.1 <= b.0),
+        if let Some(marker) = item.upper_marker {
+            self.upper_marker = Some(highest(marker, self.upper_marker)?);
         }
+        self.alignment = self.alignment.max(item.alignment);
+        Some(())
     }
 }

@@ -144,6 +144,7 @@ impl Datatype {
         }
     }
 
+    #[inline]
     pub(crate) fn layout(&self) -> &Layout {
         match self.origin() {
             Origin::Derived(derived) => &derived.layout,

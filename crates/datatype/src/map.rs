@@ -1,38 +1,45 @@
 //! The type map that each constructor stands for: its layout and its bounds.
 
 use crate::bounds::Bounds;
-use crate::layout::Layout;
+use crate::layout::{Layout, Sequence};
 use crate::{Constructor, Datatype, Dimension, Distribution, Order};
 
 impl Constructor {
     /// The type map, or `None` if it overflows.
     pub(crate) fn map(&self) -> Option<Map> {
-        use std::iter::repeat;
         let unit = match self {
             Self::Vector { old, .. } | Self::Indexed { old, .. } | Self::IndexedBlock { old, .. } => old.extent,
             _ => 1,
         };
-        let blocks = |lengths: &mut dyn Iterator<Item = (usize, &Datatype)>, displacements: &[isize]| {
-            Map::join(lengths.zip(displacements).map(|((length, old), displacement)| {
-                Map::of(old).repeated(length, old.extent)?.shifted(displacement.checked_mul(unit)?)
-            }))
+        let blocks = |length: &dyn Fn(usize) -> usize, displacements: &[isize], old: &Datatype| {
+            let (mut all, item) = (Parts::new(), Map::of(old));
+            for (index, displacement) in displacements.iter().enumerate() {
+                all.append(&item, displacement.checked_mul(unit)?, length(index), old.extent)?;
+            }
+            Some(all.finish())
         };
         match self {
             Self::Dup { old } => Some(Map::of(old)),
-            Self::Contiguous { count, old } => Map::of(old).repeated(*count, old.extent),
+            Self::Contiguous { count, old } => Map::of(old).repeated(0, *count, old.extent),
             Self::Vector { count, length, stride, old } | Self::Hvector { count, length, stride, old } => {
                 let stride = if *count > 1 { stride.checked_mul(unit)? } else { 0 };
-                Map::of(old).repeated(*length, old.extent)?.repeated(*count, stride)
+                Map::of(old).repeated(0, *length, old.extent)?.repeated(0, *count, stride)
             }
             Self::Indexed { lengths, displacements, old } | Self::Hindexed { lengths, displacements, old } => {
-                blocks(&mut lengths.iter().copied().zip(repeat(old)), displacements)
+                blocks(&|index| lengths[index], displacements, old)
             }
             Self::IndexedBlock { length, displacements, old } | Self::HindexedBlock { length, displacements, old } => {
-                blocks(&mut repeat((*length, old)), displacements)
+                blocks(&|_| *length, displacements, old)
             }
-            Self::Struct { displacements, .. } => blocks(&mut self.members(), displacements),
+            Self::Struct { displacements, .. } => {
+                let mut all = Parts::new();
+                for ((length, old), &at) in self.members().zip(displacements) {
+                    all.append(&Map::of(old), at, length, old.extent)?;
+                }
+                Some(all.finish())
+            }
             Self::Subarray { slices, order, old } => array(slices.clone(), *order, old, |slice, row, stride| {
-                Some((row.repeated(slice.subsize, stride)?.shifted(scale(slice.start, stride)?)?, slice.size))
+                Some((row.repeated(scale(slice.start, stride)?, slice.subsize, stride)?, slice.size))
             }),
             Self::Darray { size, rank, dimensions, order, old } => {
                 // The process grid is in row-major order, whatever the array's order.
@@ -70,8 +77,10 @@ impl Dimension {
         let rest = if whole % self.processes == coordinate { rest } else { 0 };
         let cycle = if mine > 1 { scale(block * self.processes, stride)? } else { 0 };
         let first = if mine > 0 { scale(block * coordinate, stride)? } else { 0 };
-        let blocks = row.clone().repeated(block, stride)?.repeated(mine, cycle)?.shifted(first);
-        Map::join([blocks, row.repeated(rest, stride)?.shifted(scale(whole * block, stride)?)].into_iter())
+        let mut all = Parts::new();
+        all.append(&row.repeated(0, block, stride)?, first, mine, cycle)?;
+        all.append(&row, scale(whole * block, stride)?, rest, stride)?;
+        Some(all.finish())
     }
 }
 
@@ -97,8 +106,7 @@ fn scale(count: usize, stride: isize) -> Option<isize> {
     isize::try_from(count).ok()?.checked_mul(stride)
 }
 
-/// A type map under construction. `None` from a method means overflow.
-#[derive(Clone)]
+/// `None` from a method means overflow.
 pub(crate) struct Map {
     pub layout: Layout,
     pub bounds: Bounds,
@@ -109,28 +117,40 @@ impl Map {
         Self { layout: datatype.layout().clone(), bounds: datatype.bounds() }
     }
 
-    fn repeated(self, count: usize, stride: isize) -> Option<Self> {
-        scale(count, self.layout.size() as isize)?;
-        Some(Self { bounds: self.bounds.repeated(count, stride)?, layout: self.layout.repeated(count, stride) })
-    }
-
-    fn shifted(self, by: isize) -> Option<Self> {
-        Some(Self { bounds: self.bounds.shifted(by)?, layout: self.layout.shifted(by) })
+    /// `count` copies, the first at `at`.
+    fn repeated(&self, at: isize, count: usize, stride: isize) -> Option<Self> {
+        let mut bounds = Bounds::EMPTY;
+        bounds.append(&self.bounds, at, count, stride).and(scale(count, self.layout.size() as isize))?;
+        Some(Self { bounds, layout: self.layout.clone().repeated(count, stride).shifted(at) })
     }
 
     fn resized(mut self, lower: isize, extent: isize) -> Option<Self> {
         (self.bounds.lower_marker, self.bounds.upper_marker) = (Some(lower), Some(lower.checked_add(extent)?));
         Some(self)
     }
+}
 
-    fn join(parts: impl Iterator<Item = Option<Self>>) -> Option<Self> {
-        let (mut bounds, mut size) = (Bounds::EMPTY, 0_isize);
-        let layouts = parts.map(|part| {
-            let part = part?;
-            (bounds, size) = (bounds.followed_by(part.bounds), size.checked_add_unsigned(part.layout.size())?);
-            Some(part.layout)
-        });
-        let layout = layouts.collect::<Option<_>>()?;
-        Some(Self { layout, bounds })
+/// A type map of several parts, under construction.
+struct Parts {
+    layouts: Sequence,
+    bounds: Bounds,
+    size: isize,
+}
+
+impl Parts {
+    fn new() -> Self {
+        Self { layouts: Sequence::default(), bounds: Bounds::EMPTY, size: 0 }
+    }
+
+    /// Adds `count` copies of `item`, the first at `at`.
+    #[inline(always)]
+    fn append(&mut self, item: &Map, at: isize, count: usize, stride: isize) -> Option<()> {
+        self.size = self.size.checked_add(scale(count, item.layout.size() as isize)?)?;
+        self.layouts.push(&item.layout, at, count, stride);
+        self.bounds.append(&item.bounds, at, count, stride)
+    }
+
+    fn finish(self) -> Map {
+        Map { layout: self.layouts.finish(), bounds: self.bounds }
     }
 }

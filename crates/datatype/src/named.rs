@@ -7,7 +7,7 @@ use half::f16;
 
 use crate::Datatype;
 use crate::bounds::Bounds;
-use crate::layout::Layout;
+use crate::layout::{Layout, Sequence};
 use crate::op::kernels::{self, Kernels};
 use crate::op::numbers::{LongDouble, Quad};
 
@@ -101,8 +101,12 @@ impl Named {
 
     pub fn layout(&self) -> &'static Layout {
         let (first, second_at, second) = self.form.members();
-        self.layout
-            .get_or_init(|| [Layout::run(0, first), Layout::run(second_at as isize, second)].into_iter().collect())
+        self.layout.get_or_init(|| {
+            let mut members = Sequence::default();
+            members.push_run(0, first);
+            members.push_run(second_at as isize, second);
+            members.finish()
+        })
     }
 }
 

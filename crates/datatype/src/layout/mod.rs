@@ -63,7 +63,7 @@ struct List {
 }
 
 impl Layout {
-    pub fn run(offset: isize, size: usize) -> Self {
+    fn run(offset: isize, size: usize) -> Self {
         Self { offset, size, runs: size.min(1), shape: Shape::Run }
     }
 
@@ -111,7 +111,6 @@ impl Layout {
     }
 
     fn of_parts(mut parts: Vec<Self>) -> Self {
-        parts.retain(|part| part.size > 0);
         if parts.len() <= 1 {
             return parts.pop().unwrap_or(Self::run(0, 0));
         }
@@ -121,23 +120,52 @@ impl Layout {
     }
 }
 
-/// One part after another. Neighbouring runs are joined.
-impl FromIterator<Layout> for Layout {
-    fn from_iter<I: IntoIterator<Item = Layout>>(sequence: I) -> Self {
-        let (mut parts, mut runs) = (Vec::new(), Vec::<(isize, usize)>::new());
-        for part in sequence {
-            if part.runs > INLINE_RUNS {
-                parts.extend([Self::of_runs(&runs), part]);
-                runs.clear();
-                continue;
-            }
-            part.for_each_run(|offset, size| match runs.last_mut() {
-                Some(last) if last.0.wrapping_add_unsigned(last.1) == offset => last.1 += size,
-                _ => runs.push((offset, size)),
-            });
+/// A layout under construction: one part after another. Neighbouring runs are joined.
+#[derive(Default)]
+pub(crate) struct Sequence {
+    parts: Vec<Layout>,
+    /// What follows the parts.
+    runs: Vec<(isize, usize)>,
+}
+
+impl Sequence {
+    #[inline(always)]
+    pub fn push_run(&mut self, offset: isize, size: usize) {
+        match self.runs.last_mut() {
+            _ if size == 0 => {}
+            Some(last) if last.0.wrapping_add_unsigned(last.1) == offset => last.1 += size,
+            _ => self.runs.push((offset, size)),
         }
-        parts.push(Self::of_runs(&runs));
-        Self::of_parts(parts)
+    }
+
+    /// Adds `count` copies of `item`, the first at `at`. The caller has checked that the size fits.
+    #[inline(always)]
+    pub fn push(&mut self, item: &Layout, at: isize, count: usize, stride: isize) {
+        if item.is_run() && (count == 1 || stride == item.size as isize) {
+            self.push_run(at.wrapping_add(item.offset), count * item.size);
+        } else {
+            self.push_part(item.clone().repeated(count, stride).shifted(at));
+        }
+    }
+
+    fn push_part(&mut self, part: Layout) {
+        if part.runs <= INLINE_RUNS {
+            return part.for_each_run(|offset, size| self.push_run(offset, size));
+        }
+        self.end_runs();
+        self.parts.push(part);
+    }
+
+    fn end_runs(&mut self) {
+        if !self.runs.is_empty() {
+            self.parts.push(Layout::of_runs(&self.runs));
+            self.runs.clear();
+        }
+    }
+
+    pub fn finish(mut self) -> Layout {
+        self.end_runs();
+        Layout::of_parts(self.parts)
     }
 }
 

@@ -24,20 +24,22 @@ pub(super) struct Program {
 impl Program {
     /// `runs` are the offsets and lengths of one group.
     pub fn new(runs: &[(isize, usize)]) -> Self {
-        let (mut by_width, mut others, mut start) = (<[Vec<Move>; WIDTHS]>::default(), Vec::new(), 0);
+        let mut by_width: [Vec<Move>; WIDTHS] = std::array::from_fn(|_| Vec::with_capacity(runs.len()));
+        let (mut others, mut start) = (Vec::new(), 0);
         for (index, &(offset, len)) in runs.iter().enumerate() {
             let memory = offset.wrapping_sub(runs[0].0);
             if len <= LONGEST && memory.unsigned_abs().max(start) < 1 << 30 {
                 let log = (len.ilog2() as usize).min(WIDTHS - 1);
-                let skips = (0..len).step_by(1 << log).map(|skip| skip.min(len - (1 << log)));
-                by_width[log].extend(
-                    skips.map(|skip| Move { memory: memory as i32 + skip as i32, packed: (start + skip) as u32 }),
-                );
+                let mut push = |skip| {
+                    by_width[log].push(Move { memory: memory as i32 + skip as i32, packed: (start + skip) as u32 })
+                };
+                (0..(len - 1) >> log).for_each(|whole| push(whole << log));
+                push(len - (1 << log));
             } else {
                 others.push(index as u8);
             }
             start += len;
         }
-        Self { by_width: by_width.map(Vec::into_boxed_slice), others: others.into() }
+        Self { by_width: by_width.map(|moves| moves[..].into()), others: others.into() }
     }
 }

@@ -19,6 +19,9 @@ use super::access::{Access, Packed};
 use super::storage::Storage;
 use super::{Direction, agree, independent};
 
+/// So few system calls cost less than the messages that would save them.
+const FEW_PIECES: u128 = 8;
+
 /// Returns the bytes transferred.
 pub async fn transfer(channel: &impl Channel, storage: &Storage, access: &Access, buffer: Buffer<'_>) -> Result<usize> {
     let Some(plan) = Plan::agree(channel, access).await? else { return independent::transfer(storage, access, buffer) };
@@ -77,7 +80,7 @@ impl Plan {
         let close = hull < all_pieces * SMALL_PIECE.get() as u128;
         let [.., window, aggregators] = all[0];
         let plan = Self { first, window, aggregators: aggregators.min(channel.size().into()) as u32 };
-        Ok((all_willing && active > 1 && small && adjoining && close).then_some(plan))
+        Ok((all_willing && active > 1 && all_pieces > FEW_PIECES && small && adjoining && close).then_some(plan))
     }
 }
 
