@@ -4,5 +4,6 @@ pub mod bytes;
 mod error;
 pub mod hardware;
 pub mod param;
+pub mod system;
 
 pub use error::{Class, Error, Result};

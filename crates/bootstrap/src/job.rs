@@ -4,12 +4,11 @@ use std::io::{self, Write};
 use std::os::fd::OwnedFd;
 use std::sync::Mutex;
 
-use muster_base::{Result, error, hardware};
+use muster_base::{Result, error, hardware, system};
 use rustix::fs::MemfdFlags;
-use rustix::rand::GetRandomFlags;
 
-use crate::stdio;
-use crate::wire::{FromRank, Line, Place, Ticket, ToRank};
+use crate::wire::{FromRank, Line, Place, Program, Ticket, ToRank};
+use crate::{adoption, stdio};
 
 #[derive(Debug)]
 pub struct Job {
@@ -24,7 +23,11 @@ pub struct Job {
     pub crowded: bool,
     /// A memfd, empty at first, that is the same file for every rank of the host.
     pub segment: OwnedFd,
-    launcher: Option<Mutex<Line>>,
+    /// In a job that was spawned, the port at which its parents wait.
+    pub parent_port: Option<String>,
+    /// The same for all jobs under one launcher.
+    pub(crate) family: u64,
+    launcher: Mutex<Option<Line>>,
 }
 
 /// Joins the job that this process was started in; call it once. With no launcher, or in a child of the process that
@@ -43,25 +46,60 @@ pub fn join() -> Result<Job> {
         }
     }
     let universe_size = hardware::usable_cores();
-    let place = Place { job: random(), rank: 0, size: 1, app_number: 0, universe_size, crowded: false };
+    let place =
+        Place { job: random(), rank: 0, size: 1, app_number: 0, universe_size, crowded: false, parent_port: None };
     let segment = new_segment().map_err(|cause| error!(Other, "cannot create shared memory: {cause}"))?;
-    Ok(Job::new(place, segment, None))
+    Ok(Job::new(place, segment, random(), None))
 }
 
 fn ask_launcher(ticket: Ticket) -> io::Result<Option<Job>> {
     let mut line = Line::connect(ticket.launcher)?;
     line.send(&FromRank::Join { slot: ticket.slot }, None)?;
     match line.receive()? {
-        ToRank::Welcome(place) => Ok(Some(Job::new(place, line.take_descriptor()?, Some(line)))),
+        ToRank::Welcome(place) => Ok(Some(Job::new(place, line.take_descriptor()?, ticket.launcher, Some(line)))),
         ToRank::Taken => Ok(None),
-        ToRank::Refused(reason) => Err(io::Error::other(reason)),
+        other => Err(refusal(other)),
+    }
+}
+
+fn refusal(answer: ToRank) -> io::Error {
+    match answer {
+        ToRank::Refused(reason) => io::Error::other(reason),
+        other => io::Error::other(format!("the launcher's answer {other:?} makes no sense")),
     }
 }
 
 impl Job {
-    fn new(place: Place, segment: OwnedFd, launcher: Option<Line>) -> Self {
-        let Place { job: id, rank, size, app_number, universe_size, crowded } = place;
-        Self { id, rank, size, app_number, universe_size, crowded, segment, launcher: launcher.map(Mutex::new) }
+    fn new(place: Place, segment: OwnedFd, family: u64, launcher: Option<Line>) -> Self {
+        let Place { job: id, rank, size, app_number, universe_size, crowded, parent_port } = place;
+        let launcher = Mutex::new(launcher);
+        Self { id, rank, size, app_number, universe_size, crowded, segment, parent_port, family, launcher }
+    }
+
+    /// Gives every rank's bytes to every rank, in rank order. All ranks of a job of several call it, once.
+    pub fn exchange(&self, own: &[u8]) -> io::Result<Vec<Vec<u8>>> {
+        match self.ask(&FromRank::Exchange(own.to_vec()))? {
+            ToRank::Exchanged(all) => Ok(all),
+            other => Err(refusal(other)),
+        }
+    }
+
+    /// Starts another job, and waits until all its ranks have joined it.
+    pub fn spawn(&self, programs: Vec<Program>, parent_port: &str) -> io::Result<()> {
+        match self.ask(&FromRank::Spawn { programs, parent_port: parent_port.to_owned() })? {
+            ToRank::Spawned => Ok(()),
+            other => Err(refusal(other)),
+        }
+    }
+
+    fn ask(&self, request: &FromRank) -> io::Result<ToRank> {
+        let mut launcher = self.launcher.lock().unwrap();
+        let line = match &mut *launcher {
+            Some(line) => line,
+            none => none.insert(adoption::start_launcher()?),
+        };
+        line.send(request, None)?;
+        line.receive()
     }
 
     /// From now on this process may exit without ending the job.
@@ -87,7 +125,7 @@ impl Job {
 
     /// Whether a launcher heard it.
     fn tell(&self, message: &FromRank) -> bool {
-        self.launcher.as_ref().is_some_and(|line| line.lock().is_ok_and(|line| line.send(message, None).is_ok()))
+        self.launcher.lock().is_ok_and(|line| line.as_ref().is_some_and(|line| line.send(message, None).is_ok()))
     }
 }
 
@@ -102,8 +140,5 @@ pub fn new_segment() -> io::Result<OwnedFd> {
 
 /// Unguessable bits from the kernel.
 pub fn random() -> u64 {
-    let mut bytes = [0; 8];
-    rustix::io::retry_on_intr(|| rustix::rand::getrandom(&mut bytes, GetRandomFlags::empty()))
-        .expect("the kernel supplies random bytes");
-    u64::from_ne_bytes(bytes)
+    u64::from_ne_bytes(system::random())
 }

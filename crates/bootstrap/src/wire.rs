@@ -59,6 +59,13 @@ pub enum FromRank {
         code: i32,
         reason: String,
     },
+    /// Answered once every rank of the job has sent one.
+    Exchange(Vec<u8>),
+    /// Answered once every new rank has joined.
+    Spawn {
+        programs: Vec<Program>,
+        parent_port: String,
+    },
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -67,6 +74,9 @@ pub enum ToRank {
     Welcome(Place),
     /// Another live process is that rank, so the asker is a child of it.
     Taken,
+    /// What each rank sent, in rank order.
+    Exchanged(Vec<Vec<u8>>),
+    Spawned,
     /// The request failed, for this reason.
     Refused(String),
 }
@@ -80,6 +90,7 @@ pub struct Place {
     pub app_number: u32,
     pub universe_size: u32,
     pub crowded: bool,
+    pub parent_port: Option<String>,
 }
 
 /// Some ranks of a job that run the same command.
@@ -92,7 +103,7 @@ pub struct Program {
     pub environment: Vec<(OsString, OsString)>,
     pub directory: Option<OsString>,
     /// Directories searched for the command before `PATH`.
-    pub search_path: Option<OsString>,
+    pub search_path: Vec<OsString>,
 }
 
 fn address(launcher: u64) -> io::Result<SocketAddr> {

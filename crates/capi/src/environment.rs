@@ -61,6 +61,7 @@ pub fn init_thread(_argc: *mut u8, _argv: *mut u8, thread_level: i32) -> Result<
     CommObject::predefine(MPI_COMM_SELF, CommData::new(runtime.alone()));
     InfoObject::find(MPI_INFO_ENV).inspect(|info| *info.hints() = info::environment());
     WORLD.get_or_init(|| World { thread_level, main_thread: this_thread() });
+    crate::dynamic::meet_parents(MPI_COMM_WORLD.object("comm")?)?;
     Ok(thread_level)
 }
 

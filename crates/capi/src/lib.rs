@@ -42,6 +42,7 @@ pub mod coll;
 pub mod comm;
 pub mod convert;
 pub mod datatype;
+pub mod dynamic;
 pub mod environment;
 pub mod errors;
 pub mod handle;

@@ -48,6 +48,7 @@ fn command(mut arguments: Vec<OsString>) -> Result<ExitCode> {
     let name = if arguments.is_empty() { "--help".into() } else { arguments.remove(0) };
     match name.to_str() {
         Some("run") => mpiexec::main(arguments),
+        Some(muster_launch::ADOPT_COMMAND) => mpiexec::adopt_singleton(),
         Some("info") => info::main(arguments),
         #[cfg(feature = "fabric")]
         Some("fabric") => fabric::main(arguments),

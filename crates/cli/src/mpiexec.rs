@@ -33,7 +33,7 @@ const FLAGS: &[Flag] = flags! {
     "wdir" "wd" ("DIR") "run the program in this directory"
         => |parser, values| set(&mut parser.program.directory, Some(values[0].clone()));
     "path" ("DIRS") "look for the program here before PATH"
-        => |parser, values| set(&mut parser.program.search_path, Some(values[0].clone()));
+        => |parser, values| set(&mut parser.program.search_path, std::env::split_paths(&values[0]).map(Into::into).collect());
     "x" ("NAME[=VALUE]") "set a variable; before the first program for all, later for that program"
         => |parser, values| parser.export(&values[0]);
     "env" ("NAME", "VALUE") "set a variable for this program"
@@ -71,6 +71,12 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
         }
     }
     Ok(muster_launch::run(&parser.finish()?).into())
+}
+
+/// Not for users: a singleton runs it when it first spawns.
+pub fn adopt_singleton() -> Result<ExitCode> {
+    param::load_environment()?;
+    Ok(muster_launch::run(&Plan { library_directory: prefix()?.join("lib"), ..Plan::default() }).into())
 }
 
 #[derive(Default)]

@@ -9,6 +9,7 @@
 
 pub mod coll;
 pub mod comm;
+pub mod dynamic;
 pub mod file;
 pub mod group;
 pub mod p2p;

@@ -4,12 +4,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use muster_base::{Result, param};
+use muster_base::{Result, error, param};
 use muster_bootstrap::Job;
-use muster_transport::{Doorbell, LANES, Network};
+use muster_transport::{Contact, Doorbell, LANES, Network, Peer, ProcessId, Streams};
 use rustix::process::{Pid, getpid};
 use std::os::fd::AsFd;
 
+use crate::dynamic::ties;
 use crate::progress::Lane;
 use crate::worker::Worker;
 use crate::{Comm, Context, Group, Lanes};
@@ -22,6 +23,7 @@ pub struct Runtime {
     job: Job,
     lanes: [Lane; LANES],
     lanes_in_use: AtomicU8,
+    network: Network,
     doorbell: &'static Doorbell,
     threaded: AtomicBool,
     contexts_minted: AtomicU64,
@@ -51,6 +53,10 @@ pub fn finish() {
         for lane in (0..LANES).filter(|lane| runtime.lanes_in_use().0 & 1 << lane != 0) {
             runtime.lane(lane).wait(|core| core.outbound.is_idle().then_some(()));
         }
+        if runtime.streams().is_listening() {
+            runtime.streams().say_farewell(None);
+            runtime.lanes_in_use().wait(|| runtime.streams().is_flushed().then_some(()));
+        }
         runtime.job.finalized();
     }
 }
@@ -67,16 +73,28 @@ pub fn try_get() -> Option<&'static Runtime> {
     RUNTIME.get()
 }
 
+fn exchange_contacts(job: &Job, streams: &'static Streams) -> std::io::Result<()> {
+    for contact in job.exchange(&streams.contact()?.to_bytes())? {
+        streams.learn(Contact::from_bytes(&contact).ok_or(std::io::ErrorKind::InvalidData)?);
+    }
+    Ok(())
+}
+
 impl Runtime {
     fn new() -> Result<Self> {
         param::load_environment()?;
         let job = muster_bootstrap::join()?;
-        let network = Network::open(job.segment.as_fd(), job.rank, job.size, job.crowded)?;
+        let me = ProcessId { job: job.id, rank: job.rank };
+        let network = Network::open(job.segment.as_fd(), me, job.size, job.crowded, ties::on_loss)?;
+        if !(0..job.size).all(|peer| network.shares_memory_with(peer)) {
+            exchange_contacts(&job, network.streams()).map_err(|cause| error!(Other, "cannot start TCP: {cause}"))?;
+        }
         Ok(Self {
             lanes: std::array::from_fn(|index| Lane::new(index, Worker::new(network.lane(index), 0..job.size))),
             job,
             lanes_in_use: AtomicU8::new(0),
             doorbell: network.doorbell(),
+            network,
             threaded: AtomicBool::new(false),
             contexts_minted: AtomicU64::new(0),
             process: getpid(),
@@ -86,6 +104,16 @@ impl Runtime {
     #[inline(always)]
     pub fn job(&self) -> &Job {
         &self.job
+    }
+
+    /// False for processes of other jobs, and for all other processes if the user has chosen TCP.
+    pub fn shares_memory_with(&self, peer: Peer) -> bool {
+        self.network.shares_memory_with(peer)
+    }
+
+    #[inline]
+    pub(crate) fn streams(&self) -> &'static Streams {
+        self.network.streams()
     }
 
     /// Makes the communicator of the whole job. Call it once, and share the result.

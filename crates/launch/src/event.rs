@@ -77,7 +77,7 @@ impl fmt::Display for Event {
                 write!(f, "{who} {} without calling MPI_Finalize", status.as_ref().map_or("ended".into(), ended))
             }
             Self::Absent(who, status) => {
-                write!(f, "{who} {} without calling MPI_Init, which other ranks called", ended(status))
+                write!(f, "{who} {} without calling MPI_Init, while other ranks wait for it", ended(status))
             }
             Self::Aborted(who, _, reason) => write!(f, "{who}: {reason}"),
             Self::TimedOut(limit) => {

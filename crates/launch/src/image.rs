@@ -91,8 +91,10 @@ fn redirect_loader(environment: &mut Environment, libraries: &Path) -> io::Resul
 /// Looks along the search paths, then in the ranks' working directory, then in the launcher's.
 fn find(program: &Program, path: Option<&OsString>, directory: Option<&Path>) -> io::Result<PathBuf> {
     let bare_name = !program.command.as_bytes().contains(&b'/');
-    let lists = program.search_path.iter().chain(path.filter(|_| bare_name));
-    let folders = lists.flat_map(env::split_paths).chain(directory.map(Path::to_owned)).chain([PathBuf::from(".")]);
+    let path = path.filter(|_| bare_name).into_iter().flat_map(env::split_paths);
+    let folders = (program.search_path.iter().map(PathBuf::from).chain(path))
+        .chain(directory.map(Path::to_owned))
+        .chain([PathBuf::from(".")]);
     let places = if bare_name { "no such program in PATH or the working directory" } else { "no such file" };
     let mut failure = io::Error::new(io::ErrorKind::NotFound, places);
     for file in folders.map(|folder| folder.join(&program.command)).filter(|file| file.is_file()) {

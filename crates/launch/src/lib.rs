@@ -19,12 +19,14 @@ mod world;
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub use muster_bootstrap::ADOPT_COMMAND;
 pub use muster_bootstrap::wire::Program;
 pub use supervisor::run;
 
 /// A job, as the user asked for it.
 #[derive(Debug, Default)]
 pub struct Plan {
+    /// With none, the job is the singleton at the other end of standard input.
     pub programs: Vec<Program>,
     /// Where the installation keeps its libraries.
     pub library_directory: PathBuf,

@@ -6,7 +6,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::path::PathBuf;
 
 use muster_base::hardware;
-use muster_bootstrap::wire::{Program, Ticket};
+use muster_bootstrap::wire::{Line, Program, Ticket};
 use rustix::process::{Resource, Rlimit};
 
 use crate::event::{Event, Who};
@@ -76,11 +76,17 @@ impl Starter {
                 Process::start(&images[app], setting)
             });
             let process = started.map_err(|cause| Event::CannotRun(programs[app].command.clone(), cause))?;
-            Ok(Member::new(Who { world: number, rank, pid: process.pid }, app as u32, process))
+            Ok(Member::new(Who { world: number, rank, pid: process.pid }, app as u32, Some(process)))
         };
         let members = apps.zip(0..).map(start).collect::<Result<_, Event>>()?;
-        let crowded = running + size > self.cores;
-        Ok(World { first_slot, universe_size: self.universe_size, crowded, members, rounds: Vec::new() })
+        Ok(World::new(first_slot, self.universe_size, running + size > self.cores, members))
+    }
+
+    /// The world of the singleton that started this launcher.
+    pub fn adopt(&mut self) -> io::Result<World> {
+        let line = Line::new(io::stdin().as_fd().try_clone_to_owned()?.into())?;
+        (self.worlds, self.slots) = (1, 1);
+        Ok(World::new(0, self.universe_size, false, vec![Member::adopted(line)]))
     }
 
     fn check_room(&self, ranks: u64) -> io::Result<()> {

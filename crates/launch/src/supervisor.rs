@@ -8,7 +8,7 @@ use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
 use muster_base::param::launch::SIGNAL_GRACE;
-use muster_bootstrap::wire::{self, FromRank, Line, ToRank};
+use muster_bootstrap::wire::{self, FromRank, Line, Program, ToRank};
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::process::{Signal, WaitOptions};
 
@@ -18,7 +18,7 @@ use crate::input::{self, Relay};
 use crate::output::{self, Output};
 use crate::signals::{self, Signals};
 use crate::starter::Starter;
-use crate::world::{Member, World};
+use crate::world::{Member, Parent, World};
 
 /// From SIGTERM to SIGKILL, for the other ranks of a job that has failed.
 const FAILURE_GRACE: Duration = Duration::from_millis(300);
@@ -49,6 +49,7 @@ enum Token {
 struct Supervisor {
     listener: UnixListener,
     signals: Signals,
+    starter: Starter,
     output: Output,
     input: Option<Relay>,
     /// Connections that have yet to say which rank they are.
@@ -75,10 +76,14 @@ impl Supervisor {
             prepare().map_err(Event::broken("start the launcher"))?;
         let mut output = Output::new(plan.tag_output);
         let reader = plan.input_rank.zip(reader.as_ref().map(AsFd::as_fd));
-        let world = starter.start(&plan.programs, 0, reader, &mut output)?;
+        let world = match &plan.programs[..] {
+            [] => starter.adopt().map_err(Event::broken("reach the singleton"))?,
+            programs => starter.start(programs, 0, reader, &mut output)?,
+        };
         Ok(Self {
             listener,
             signals,
+            starter,
             output,
             input: input.flatten(),
             callers: Vec::new(),
@@ -191,11 +196,52 @@ impl Supervisor {
         while let Some(member) = self.member(slot)
             && let Some(request) = member.next_request()
         {
-            if let FromRank::Abort { code, reason } = request {
-                let event = Event::Aborted(member.who.clone(), code, reason);
-                self.fail(event);
+            match request {
+                FromRank::Abort { code, reason } => {
+                    let event = Event::Aborted(member.who.clone(), code, reason);
+                    member.aborted();
+                    self.fail(event);
+                }
+                FromRank::Exchange(offer) => {
+                    if let Some(world) = self.worlds.iter_mut().find(|world| world.has_slot(slot)) {
+                        world.exchange(slot, offer);
+                    }
+                }
+                FromRank::Spawn { programs, parent_port } if !self.ending => {
+                    self.spawn(&programs, Parent { slot, port: parent_port });
+                }
+                _ => {}
             }
         }
+    }
+
+    fn spawn(&mut self, programs: &[Program], parent: Parent) {
+        let running = self.members().filter(|(_, member)| !member.has_ended()).count() as u32;
+        match self.starter.start(programs, running, None, &mut self.output) {
+            Ok(world) => self.worlds.push_mut(world).parent = Some(parent),
+            Err(event) => self.tell(parent.slot, &ToRank::Refused(event.to_string())),
+        }
+    }
+
+    fn tell(&mut self, slot: u32, message: &ToRank) {
+        self.member(slot).inspect(|member| member.tell(message));
+    }
+
+    /// Until all its ranks have joined, a spawned world's trouble is only an error for the rank that asked for it.
+    fn answer_parents(&mut self, now: Instant) {
+        let mut answers = Vec::new();
+        self.worlds.retain_mut(|world| {
+            let unborn = world.parent.is_some() && !world.all_have_joined();
+            let trouble = unborn.then(|| world.trouble(now)).flatten();
+            if let Some(parent) = world.parent.take_if(|_| !unborn || trouble.is_some()) {
+                answers.push((
+                    parent.slot,
+                    trouble.as_ref().map_or(ToRank::Spawned, |it| ToRank::Refused(it.to_string())),
+                ));
+            }
+            trouble.is_none()
+        });
+        answers.into_iter().for_each(|(slot, answer)| self.tell(slot, &answer));
     }
 
     fn on_signal(&mut self, signal: Signal) {
@@ -231,6 +277,7 @@ impl Supervisor {
         if let Err(cause) = self.output.advance(now) {
             self.fail(Event::broken("write the job's output")(cause));
         }
+        self.answer_parents(now);
         if let Some(event) = self.worlds.iter().find_map(|world| world.trouble(now)) {
             self.fail(event);
         }

@@ -23,13 +23,21 @@ const WRAPPER_GRACE: Duration = Duration::from_millis(250);
 pub struct World {
     /// The ticket slot of rank 0; the other ranks follow.
     pub first_slot: u32,
-    pub universe_size: u32,
-    pub crowded: bool,
+    universe_size: u32,
+    crowded: bool,
     pub members: Vec<Member>,
-    pub rounds: Vec<Round>,
+    rounds: Vec<Round>,
+    /// Present until every rank of a spawned world has joined.
+    pub parent: Option<Parent>,
 }
 
-pub struct Round {
+/// The rank that asked for a world, and waits for the answer.
+pub struct Parent {
+    pub slot: u32,
+    pub port: String,
+}
+
+struct Round {
     job: u64,
     /// Kept only until every rank has it.
     segment: Option<OwnedFd>,
@@ -39,7 +47,8 @@ pub struct Round {
 pub struct Member {
     pub who: Who,
     app_number: u32,
-    process: Process,
+    /// `None` for a singleton that started us.
+    process: Option<Process>,
     exit: Option<ExitStatus>,
     holder: Option<Holder>,
     rounds_joined: usize,
@@ -47,6 +56,8 @@ pub struct Member {
     active: bool,
     /// When an active holder that was not our child went away.
     vanished: Option<Instant>,
+    /// What the holder has sent for the other ranks, while it waits for theirs.
+    offer: Option<Vec<u8>>,
 }
 
 struct Holder {
@@ -56,6 +67,10 @@ struct Holder {
 }
 
 impl World {
+    pub fn new(first_slot: u32, universe_size: u32, crowded: bool, members: Vec<Member>) -> Self {
+        Self { first_slot, universe_size, crowded, members, rounds: Vec::new(), parent: None }
+    }
+
     pub fn member(&mut self, slot: u32) -> Option<&mut Member> {
         self.members.get_mut(slot.checked_sub(self.first_slot)? as usize)
     }
@@ -91,8 +106,9 @@ impl World {
             app_number: member.app_number,
             universe_size: self.universe_size,
             crowded: self.crowded,
+            parent_port: self.parent.as_ref().filter(|_| member.rounds_joined == 0).map(|parent| parent.port.clone()),
         };
-        let holder = Holder::new(line, member.process.pid)?;
+        let holder = Holder::new(line, member.leader())?;
         // If this fails the process has died, which its line will tell.
         let _ = holder.line.send(&ToRank::Welcome(place), round.segment.as_ref().map(AsFd::as_fd));
         round.joined += 1;
@@ -104,10 +120,23 @@ impl World {
         Ok(())
     }
 
+    /// Takes one rank's bytes, and hands out all ranks' when it has them.
+    pub fn exchange(&mut self, slot: u32, offer: Vec<u8>) {
+        self.members[(slot - self.first_slot) as usize].offer = Some(offer);
+        if self.members.iter().all(|member| member.offer.is_some()) {
+            let all = ToRank::Exchanged(self.members.iter_mut().filter_map(|member| member.offer.take()).collect());
+            self.members.iter().for_each(|member| member.tell(&all));
+        }
+    }
+
+    pub fn all_have_joined(&self) -> bool {
+        self.members.iter().all(|member| member.rounds_joined > 0)
+    }
+
     /// What keeps the other ranks from finishing, if anything does.
     pub fn trouble(&self, now: Instant) -> Option<Event> {
         let active = self.members.iter().filter(|member| member.active);
-        let awaited_rounds = active.map(|member| member.rounds_joined).max().unwrap_or(0);
+        let awaited_rounds = active.map(|member| member.rounds_joined).max().unwrap_or(self.parent.is_some().into());
         self.members.iter().find_map(|member| member.trouble(awaited_rounds, now))
     }
 
@@ -117,12 +146,39 @@ impl World {
 }
 
 impl Member {
-    pub fn new(who: Who, app_number: u32, process: Process) -> Self {
-        Self { who, app_number, process, exit: None, holder: None, rounds_joined: 0, active: false, vanished: None }
+    pub fn new(who: Who, app_number: u32, process: Option<Process>) -> Self {
+        let (exit, holder, vanished, offer) = (None, None, None, None);
+        Self { who, app_number, process, exit, holder, rounds_joined: 0, active: false, vanished, offer }
+    }
+
+    pub fn adopted(line: Line) -> Self {
+        let who = Who { world: 0, rank: 0, pid: line.peer() };
+        Self {
+            holder: Some(Holder { line, lifeline: None }),
+            rounds_joined: 1,
+            active: true,
+            ..Self::new(who, 0, None)
+        }
+    }
+
+    /// The process that we started.
+    fn leader(&self) -> Option<Pid> {
+        self.process.as_ref().map(|process| process.pid)
+    }
+
+    /// If this fails the holder has died, which its line will tell.
+    pub fn tell(&self, message: &ToRank) {
+        let _ = self.line().map(|line| line.send(message, None));
+    }
+
+    /// The holder is exiting by itself, with a status that no signal of ours should spoil.
+    pub fn aborted(&mut self) {
+        self.active = false;
+        self.forget_holder();
     }
 
     pub fn is_process(&self, pid: Pid) -> bool {
-        self.exit.is_none() && self.process.pid == pid
+        self.exit.is_none() && self.leader() == Some(pid)
     }
 
     pub fn line(&self) -> Option<&Line> {
@@ -130,7 +186,7 @@ impl Member {
     }
 
     pub fn has_ended(&self) -> bool {
-        self.exit.is_some() && self.holder.is_none()
+        (self.exit.is_some() || self.process.is_none()) && self.holder.is_none()
     }
 
     pub fn deadline(&self) -> Option<Instant> {
@@ -167,7 +223,7 @@ impl Member {
         let Some(holder) = self.holder.take() else { return };
         if !self.active {
             holder.lifeline.iter().for_each(Lifeline::release);
-        } else if holder.line.peer() != self.process.pid {
+        } else if Some(holder.line.peer()) != self.leader() {
             self.vanished = Some(Instant::now());
         }
     }
@@ -175,7 +231,8 @@ impl Member {
     fn trouble(&self, awaited_rounds: usize, now: Instant) -> Option<Event> {
         let who = self.who.clone();
         let Some(status) = self.exit else {
-            return self.deadline().is_some_and(|deadline| deadline <= now).then_some(Event::Unfinalized(who, None));
+            let is_final = |deadline| deadline <= now || self.process.is_none();
+            return self.deadline().is_some_and(is_final).then_some(Event::Unfinalized(who, None));
         };
         if status.code().is_none() || !status.success() && (self.rounds_joined == 0 || self.holder.is_some()) {
             Some(Event::Ended(who, status))
@@ -190,23 +247,24 @@ impl Member {
 
     pub fn signal(&self, signal: Signal) {
         // Once the group is empty its id may be another's.
-        if !self.has_ended() {
-            self.process.signal(signal);
+        if let Some(process) = self.process.as_ref().filter(|_| !self.has_ended()) {
+            process.signal(signal);
         }
-        if let Some(holder) = self.holder.as_ref().filter(|holder| holder.lifeline.is_some()) {
+        if let Some(holder) = self.holder.as_ref().filter(|holder| holder.lifeline.is_some() || self.process.is_none())
+        {
             let _ = rustix::process::kill_process(holder.line.peer(), signal);
         }
     }
 
     /// Spares what the rank left running in the background.
     pub fn release(&self) {
-        self.process.lifeline.release();
+        self.process.iter().for_each(|process| process.lifeline.release());
     }
 }
 
 impl Holder {
-    fn new(line: Line, leader: Pid) -> io::Result<Self> {
-        let strayed = rustix::process::getpgid(Some(line.peer())).is_ok_and(|group| group != leader);
+    fn new(line: Line, leader: Option<Pid>) -> io::Result<Self> {
+        let strayed = rustix::process::getpgid(Some(line.peer())).is_ok_and(|group| Some(group) != leader);
         let lifeline = strayed.then(Lifeline::new).transpose()?;
         lifeline.iter().try_for_each(|lifeline| lifeline.tie_to_process(line.peer()))?;
         Ok(Self { line, lifeline })

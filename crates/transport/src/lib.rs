@@ -5,9 +5,11 @@
 
 mod link;
 pub mod shm;
+pub mod stream;
 
 pub use link::{Inlet, Network, Outlet};
 pub use shm::{Doorbell, Kept, Payload, Shared};
+pub use stream::{Contact, ProcessId, Streams};
 
 /// A process as this one numbers it. The ranks of its own job come first.
 pub type Peer = u32;

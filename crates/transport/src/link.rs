@@ -3,26 +3,63 @@
 use std::os::fd::BorrowedFd;
 
 use muster_base::Result;
+use muster_base::param::stream::{SHARED_MEMORY, TRANSPORTS};
 
 use crate::shm::{self, Doorbell, Payload, Segment, Shared};
+use crate::stream::{self, OnLoss, ProcessId, Streams};
 use crate::{Flow, Head, Peer};
 
 /// The transports of one process.
 pub struct Network {
     segment: &'static Segment,
+    streams: &'static Streams,
+    near: Near,
     crowded: bool,
+}
+
+/// The peers that shared memory reaches, kept so that one comparison tells.
+#[derive(Clone, Copy)]
+struct Near {
+    first: Peer,
+    count: u32,
+}
+
+impl Near {
+    #[inline(always)]
+    fn has(self, peer: Peer) -> bool {
+        peer.wrapping_sub(self.first) < self.count
+    }
 }
 
 impl Network {
     /// `segment` is the memory file that the `size` ranks of this host share.
-    pub fn open(segment: BorrowedFd, rank: u32, size: u32, crowded: bool) -> Result<Self> {
-        Ok(Self { segment: Segment::map(segment, rank, size)?, crowded })
+    pub fn open(segment: BorrowedFd, me: ProcessId, size: u32, crowded: bool, on_loss: OnLoss) -> Result<Self> {
+        let segment = Segment::map(segment, me.rank, size)?;
+        let streams = Box::leak(Box::new(Streams::new(me, size, segment.doorbell(me.rank), on_loss)));
+        let near = match TRANSPORTS.get() & SHARED_MEMORY {
+            0 => Near { first: me.rank, count: 1 },
+            _ => Near { first: 0, count: size },
+        };
+        Ok(Self { segment, streams, near, crowded })
+    }
+
+    pub fn shares_memory_with(&self, peer: Peer) -> bool {
+        self.near.has(peer)
+    }
+
+    /// Before a frame goes to a peer that shares no memory, this must have learnt its contact.
+    #[inline]
+    pub fn streams(&self) -> &'static Streams {
+        self.streams
     }
 
     /// The two ends of a lane. Each lane is opened once.
     pub fn lane(&self, lane: usize) -> (Outlet, Inlet) {
-        let outlet = Outlet { shm: shm::Sender::new(self.segment, lane, self.crowded) };
-        (outlet, Inlet { shm: shm::Receiver::new(self.segment, lane) })
+        let (shm, stream) =
+            (shm::Sender::new(self.segment, lane, self.crowded), stream::Sender::new(self.streams, lane));
+        let inlet =
+            Inlet { shm: shm::Receiver::new(self.segment, lane), stream: stream::Receiver::new(self.streams, lane) };
+        (Outlet { near: self.near, shm, stream }, inlet)
     }
 
     /// Rung when a frame arrives for this process on any lane.
@@ -32,7 +69,9 @@ impl Network {
 }
 
 pub struct Outlet {
+    near: Near,
     shm: shm::Sender,
+    stream: stream::Sender,
 }
 
 impl Outlet {
@@ -40,7 +79,7 @@ impl Outlet {
     /// a frame of up to 32 bytes is never too long.
     #[inline(always)]
     pub fn send(&mut self, to: Peer, head: Head, len: usize, fill: impl FnOnce(&mut [u8])) -> bool {
-        self.shm.send(to, head, len, fill)
+        if self.near.has(to) { self.shm.send(to, head, len, fill) } else { self.stream.send(to, head, len, fill) }
     }
 
     /// Sends the next fragment of a message of `total` bytes, of which `left` remain. Returns its length, or 0 if the
@@ -54,12 +93,23 @@ impl Outlet {
         left: usize,
         fill: impl FnOnce(&mut [u8]),
     ) -> usize {
-        self.shm.send_part(to, head, total, left, fill)
+        if self.near.has(to) {
+            return self.shm.send_part(to, head, total, left, fill);
+        }
+        let len = stream::Sender::part_len(left);
+        if self.stream.send(to, head, len, fill) { len } else { 0 }
+    }
+
+    /// [`Outlet::send_part`] for a rest that is in one piece, if the link to `to` can do without a copy of it.
+    #[inline]
+    pub fn send_part_in_place(&mut self, to: Peer, head: Head, rest: &[u8]) -> Option<usize> {
+        let part = &rest[..stream::Sender::part_len(rest.len())];
+        (!self.near.has(to)).then(|| if self.stream.send_slice(to, head, part) { part.len() } else { 0 })
     }
 
     /// Whether a message of `total` bytes gains by [`Outlet::share`], and `to` can take all its frames at once.
     pub fn can_share(&mut self, to: Peer, total: usize) -> bool {
-        self.shm.can_share(to, total)
+        self.near.has(to) && self.shm.can_share(to, total)
     }
 
     /// Like [`Outlet::send_part`], but writes the fragment once for `readers` calls of [`Outlet::send_shared`].
@@ -74,6 +124,7 @@ impl Outlet {
 
 pub struct Inlet {
     shm: shm::Receiver,
+    stream: stream::Receiver,
 }
 
 impl Inlet {
@@ -85,7 +136,8 @@ impl Inlet {
 
     /// Hands a bounded number of the frames that have arrived to `deliver`. True if there were any.
     #[inline(always)]
-    pub fn poll(&mut self, deliver: impl FnMut(Peer, Head, Payload) -> Flow) -> bool {
-        self.shm.poll(deliver)
+    pub fn poll(&mut self, mut deliver: impl FnMut(Peer, Head, Payload) -> Flow) -> bool {
+        let streamed = self.stream.is_active() && self.stream.poll(&mut deliver);
+        self.shm.poll(deliver) | streamed
     }
 }

@@ -32,6 +32,8 @@ pub enum Kind {
     Time,
     /// One of these words, kept as its position.
     Choice(&'static [&'static str]),
+    /// Some of these transports, kept as a bit for each.
+    Set(&'static [&'static str]),
 }
 
 impl Kind {
@@ -46,6 +48,7 @@ impl Kind {
             Self::Time if text == "0" => Some(0),
             Self::Time => parse_scaled(text, TIME_UNITS),
             Self::Choice(words) => position(words),
+            Self::Set(words) => parse_set(text, words),
         }
     }
 
@@ -56,6 +59,9 @@ impl Kind {
             Self::Size(..) => print_scaled(value, BYTE_UNITS),
             Self::Time => print_scaled(value, TIME_UNITS),
             Self::Choice(words) => words[value as usize].to_owned(),
+            Self::Set(words) => {
+                Vec::from_iter((0..).zip(words).filter(|(at, _)| value >> at & 1 == 1).map(|(_, &word)| word)).join(",")
+            }
         }
     }
 }
@@ -69,8 +75,25 @@ impl fmt::Display for Kind {
             Self::Size(least, most) => write!(f, "a size from {} to {}", self.print(least), self.print(most)),
             Self::Time => f.write_str("a time in ns, us, ms or s, such as 20us"),
             Self::Choice(words) => write!(f, "one of {}", words.join(", ")),
+            Self::Set(words) => {
+                write!(f, "some of {} with commas between, or ^ and those to leave out", words.join(", "))
+            }
         }
     }
+}
+
+/// Lists are written as for Open MPI, where `self` is always needed, `vader` is an older name of `sm`, and scripts
+/// leave out transports that may not exist.
+fn parse_set(text: &str, words: &[&str]) -> Option<u64> {
+    let bit = |word: &str| match word.trim().to_ascii_lowercase().as_str() {
+        "self" => Some(0),
+        word => words.iter().position(|known| *known == if word == "vader" { "sm" } else { word }).map(|at| 1 << at),
+    };
+    let bits = match text.strip_prefix('^') {
+        Some(list) => list.split(',').filter_map(bit).fold((1 << words.len()) - 1, |bits, bit| bits & !bit),
+        None => text.split(',').try_fold(0, |bits, word| Some(bits | bit(word)?))?,
+    };
+    (bits != 0).then_some(bits)
 }
 
 fn parse_scaled(text: &str, units: &Units) -> Option<u64> {

@@ -5,6 +5,7 @@ pub mod coll;
 pub mod io;
 mod kind;
 pub mod launch;
+pub mod stream;
 pub mod transport;
 
 use std::marker::PhantomData;
@@ -15,8 +16,13 @@ pub use kind::{Kind, Value};
 
 use crate::{Result, error};
 
-pub static LAYERS: &[(&str, &[&Entry])] =
-    &[("coll", coll::ALL), ("io", io::ALL), ("launch", launch::ALL), ("transport", transport::ALL)];
+pub static LAYERS: &[(&str, &[&Entry])] = &[
+    ("coll", coll::ALL),
+    ("io", io::ALL),
+    ("launch", launch::ALL),
+    ("stream", stream::ALL),
+    ("transport", transport::ALL),
+];
 
 /// Every parameter of every layer.
 pub fn all() -> impl Iterator<Item = &'static Entry> {
@@ -30,9 +36,10 @@ pub fn find(name: &str) -> Option<&'static Entry> {
 /// Applies every `MUSTER_<NAME>` variable that is set, unless a tool has set the parameter.
 pub fn load_environment() -> Result<()> {
     for entry in all().filter(|entry| entry.source() != Source::Tool) {
-        let variable = entry.variable();
-        if let Some(text) = std::env::var_os(&variable) {
-            entry.set(&text.to_string_lossy(), Source::Environment(variable))?;
+        for variable in [format!("OMPI_MCA_{}", entry.name), entry.variable()] {
+            if let Some(text) = std::env::var_os(&variable) {
+                entry.set(&text.to_string_lossy(), Source::Environment(variable))?;
+            }
         }
     }
     Ok(())

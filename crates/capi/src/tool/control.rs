@@ -20,7 +20,7 @@ fn words(entry: &Entry) -> Option<&'static [&'static str]> {
     match entry.kind {
         Kind::Flag => Some(&["false", "true"]),
         Kind::Choice(words) => Some(words),
-        Kind::Count(..) | Kind::Size(..) | Kind::Time => None,
+        Kind::Count(..) | Kind::Size(..) | Kind::Time | Kind::Set(_) => None,
     }
 }
 

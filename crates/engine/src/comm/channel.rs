@@ -151,7 +151,8 @@ impl muster_coll::Channel for Channel<'_> {
 
     #[inline(always)]
     fn crowded(&self) -> bool {
-        runtime::get().job().crowded
+        // Jobs may differ, but all members must give the same answer.
+        runtime::get().job().crowded || self.comm.tie.is_some()
     }
 
     #[inline(never)]

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use muster_base::{Result, ensure, error};
 use muster_coll::{self as algorithms, Channel as _, Even, inter};
-use muster_datatype::{BOR, Buffer, UINT64_T};
+use muster_datatype::{BOR, Buffer, Element, UINT64_T};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Comm, Context};
@@ -121,13 +121,11 @@ impl Comm {
     /// Joins this intracommunicator and another in an intercommunicator. Only the leader calls `bridge`, for a
     /// communicator that reaches the other leader and its rank there.
     fn join(&self, leader: u32, tag: i32, bridge: impl FnOnce() -> Result<(Self, i32)>) -> Result<Self> {
+        let mut leaders = None;
         let negotiate = || {
-            let (bridge, other) = bridge()?;
+            let (bridge, other) = leaders.insert(bridge()?);
             let own = [vec![mint()], self.group.to_words()].concat();
-            let mut len = [0];
-            bridge.swap(Buffer::of(&[own.len()]), Buffer::of_mut(&mut len), other, tag)?;
-            let mut theirs = vec![0; len[0]];
-            bridge.swap(Buffer::of(&own), Buffer::of_mut(&mut theirs), other, tag)?;
+            let mut theirs = bridge.swap_vec(&own, *other, tag)?;
             theirs[0] = own[0].min(theirs[0]);
             Ok(theirs)
         };
@@ -140,7 +138,21 @@ impl Comm {
             words.split_first().ok_or_else(|| error!(Other, "the leader, rank {leader}, failed"))?;
         let remote = Group::from_words(members);
         ensure!(!self.group.peers().any(|peer| remote.contains(peer)), Comm, "the two groups have a member in common");
+        if self.group.peers().chain(remote.peers()).any(|peer| peer >= runtime::get().job().size) {
+            // Some members may never have heard of each other.
+            return self.meet(leader, |offer| {
+                let (bridge, other) = leaders.expect("the leader has negotiated");
+                bridge.swap_vec(&offer, other, tag)
+            });
+        }
         Ok(Self::new(Context(context), self.group.clone(), Some(remote)))
+    }
+
+    fn swap_vec<T: Element + Default>(&self, own: &[T], peer: i32, tag: i32) -> Result<Vec<T>> {
+        let mut len = [0];
+        self.swap(Buffer::of(&[own.len()]), Buffer::of_mut(&mut len), peer, tag)?;
+        let mut theirs = vec![T::default(); len[0]];
+        self.swap(Buffer::of(own), Buffer::of_mut(&mut theirs), peer, tag).map(|()| theirs)
     }
 
     fn swap(&self, data: Buffer, into: Buffer, peer: i32, tag: i32) -> Result<()> {

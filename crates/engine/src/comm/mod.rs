@@ -12,6 +12,7 @@ use muster_base::Result;
 pub use channel::Channel;
 pub use context::Context;
 
+use crate::dynamic::ties::Tie;
 use crate::progress::{Lane, task};
 use crate::topology::Topology;
 use crate::worker::slots::Task;
@@ -30,6 +31,8 @@ pub struct Comm {
     /// Counts the calls of [`Comm::dup_at_once`].
     duplicates: AtomicU64,
     pub(crate) topology: Option<Arc<Topology>>,
+    /// Present if the members belong to several jobs.
+    pub(crate) tie: Option<Tie>,
 }
 
 impl Comm {
@@ -41,6 +44,7 @@ impl Comm {
             lane: runtime.use_lane(context.lane()),
             rank: group.own_rank().expect("a process is in the group of its communicator"),
             targets: remote.as_ref().unwrap_or(&group).clone(),
+            tie: Tie::of(&group, remote.as_ref()),
             group,
             remote,
             sequence: AtomicU32::new(0),
@@ -58,6 +62,7 @@ impl Comm {
             group: self.group.clone(),
             remote: self.remote.clone(),
             targets: self.targets.clone(),
+            tie: self.tie.as_ref().and_then(|_| Tie::of(&self.group, self.remote())),
             sequence: AtomicU32::new(0),
             duplicates: AtomicU64::new(0),
             topology: None,

@@ -5,6 +5,7 @@ mod operations;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
+use muster_transport::ProcessId;
 
 pub use operations::{Comparison, Triplet};
 
@@ -91,11 +92,15 @@ impl Group {
 
     /// The members, in words that are the same in every process.
     pub fn to_words(&self) -> Vec<u64> {
-        self.peers().map(u64::from).collect()
+        let streams = runtime::get().streams();
+        self.peers().flat_map(|peer| streams.identify(peer).map_or([0; 2], |id| [id.job, id.rank.into()])).collect()
     }
 
     /// The group that another process described with [`Group::to_words`].
     pub fn from_words(words: &[u64]) -> Self {
-        Self::from_peers(words.iter().map(|&word| word as Peer))
+        let streams = runtime::get().streams();
+        Self::from_peers(
+            words.as_chunks().0.iter().map(|&[job, rank]| streams.number(ProcessId { job, rank: rank as u32 })),
+        )
     }
 }

@@ -133,6 +133,7 @@ impl Patience {
         let ours = |lane: &&Lane| lanes | Lanes::of(lane) == lanes || lane.worker.is_mine();
         let wants_room = runtime.lanes_in_use().iter().filter(ours).any(|lane| !lane.lock().core.outbound.is_idle());
         let ticket = runtime.doorbell().arm(wants_room);
+        runtime.streams().watch();
         self.phase = Phase::Armed { ticket, trusted_from: Instant::now() + ARMING, nap: FIRST_NAP };
     }
 

@@ -47,6 +47,13 @@ impl Memory {
         self.len
     }
 
+    /// The bytes, if there are some and they lie in one piece.
+    #[inline]
+    pub fn as_slice(&self) -> Option<&[u8]> {
+        // SAFETY: the promise made to `window`.
+        (self.layout.is_none() && self.len > 0).then(|| unsafe { std::slice::from_raw_parts(self.base, self.len) })
+    }
+
     #[inline(always)]
     pub fn owns_nothing(&self) -> bool {
         self.layout.is_none()

@@ -260,7 +260,10 @@ fn advance(outlet: &mut Outlet, slots: &mut Slots, id: u32) -> bool {
         }
     }
     while *sent < len {
-        match outlet.send_part(*peer, wire::control(wire::DATA, 0), len, len - *sent, |out| memory.read(*sent, out)) {
+        let head = wire::control(wire::DATA, 0);
+        let in_place = memory.as_slice().and_then(|bytes| outlet.send_part_in_place(*peer, head, &bytes[*sent..]));
+        match in_place.unwrap_or_else(|| outlet.send_part(*peer, head, len, len - *sent, |out| memory.read(*sent, out)))
+        {
             0 => return false,
             part => *sent += part,
         }
