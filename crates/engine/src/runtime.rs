@@ -86,11 +86,11 @@ impl Runtime {
         let job = muster_bootstrap::join()?;
         let me = ProcessId { job: job.id, rank: job.rank };
         let network = Network::open(job.segment.as_fd(), me, job.size, job.crowded, ties::on_loss)?;
-        if !(0..job.size).all(|peer| network.shares_memory_with(peer)) {
+        if network.near() != (0..job.size) {
             exchange_contacts(&job, network.streams()).map_err(|cause| error!(Other, "cannot start TCP: {cause}"))?;
         }
         Ok(Self {
-            lanes: std::array::from_fn(|index| Lane::new(index, Worker::new(network.lane(index), 0..job.size))),
+            lanes: std::array::from_fn(|index| Lane::new(index, Worker::new(network.lane(index), network.near()))),
             job,
             lanes_in_use: AtomicU8::new(0),
             doorbell: network.doorbell(),
@@ -108,7 +108,7 @@ impl Runtime {
 
     /// False for processes of other jobs, and for all other processes if the user has chosen TCP.
     pub fn shares_memory_with(&self, peer: Peer) -> bool {
-        self.network.shares_memory_with(peer)
+        self.network.near().contains(&peer)
     }
 
     #[inline]

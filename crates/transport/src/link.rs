@@ -1,5 +1,6 @@
 //! What the engine sees of the transports: one outlet and one inlet per lane, whichever transport reaches a peer.
 
+use std::ops::Range;
 use std::os::fd::BorrowedFd;
 
 use muster_base::Result;
@@ -43,8 +44,9 @@ impl Network {
         Ok(Self { segment, streams, near, crowded })
     }
 
-    pub fn shares_memory_with(&self, peer: Peer) -> bool {
-        self.near.has(peer)
+    /// The peers that shared memory reaches.
+    pub fn near(&self) -> Range<Peer> {
+        self.near.first..self.near.first + self.near.count
     }
 
     /// Before a frame goes to a peer that shares no memory, this must have learnt its contact.

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use foldhash::HashMap;
 use muster_base::param::transport::EAGER_LIMIT;
 use muster_datatype::Buffer;
 use muster_transport::{Head, Outlet, Peer};
@@ -30,34 +31,33 @@ enum Held {
 pub struct Outbound {
     pub meter: Meter,
     outlet: Outlet,
-    /// By peer, and only as long as the highest peer that ever had to wait.
-    queues: Vec<VecDeque<Held>>,
-    /// The peers whose queues are not empty.
-    waiting: Vec<Peer>,
+    /// No queue is empty, so the peers of jobs that have come and gone cost nothing.
+    queues: HashMap<Peer, VecDeque<Held>>,
 }
 
 impl Outbound {
     pub fn new(outlet: Outlet, meter: Meter) -> Self {
-        Self { meter, outlet, queues: Vec::new(), waiting: Vec::new() }
+        Self { meter, outlet, queues: HashMap::default() }
     }
 
     #[inline(always)]
     pub fn is_idle(&self) -> bool {
-        self.waiting.is_empty()
+        self.queues.is_empty()
     }
 
     /// Whether a new message to `peer` would overtake nothing.
     #[inline(always)]
     fn is_clear(&self, peer: Peer) -> bool {
-        self.is_idle() || self.queues.get(peer as usize).is_none_or(VecDeque::is_empty)
+        self.is_idle() || !self.is_held_up(peer)
+    }
+
+    #[inline(never)]
+    fn is_held_up(&self, peer: Peer) -> bool {
+        self.queues.contains_key(&peer)
     }
 
     fn queue(&mut self, peer: Peer) -> &mut VecDeque<Held> {
-        if self.is_clear(peer) {
-            self.waiting.push(peer);
-            self.queues.resize_with(self.queues.len().max(peer as usize + 1), VecDeque::new);
-        }
-        &mut self.queues[peer as usize]
+        self.queues.entry(peer).or_default()
     }
 
     /// Sends a message as one frame, if that can be done now.
@@ -179,8 +179,7 @@ impl Outbound {
     #[inline(never)]
     pub fn flush(&mut self, slots: &mut Slots) -> bool {
         let mut moved = false;
-        self.waiting.retain(|&peer| {
-            let queue = &mut self.queues[peer as usize];
+        self.queues.retain(|&peer, queue| {
             while let Some(held) = queue.front() {
                 let gone = match *held {
                     Held::Frame(head) => self.outlet.send(peer, head, 0, |_| ()),
@@ -221,8 +220,8 @@ impl Outbound {
     pub fn cancel(&mut self, slots: &mut Slots, id: u32) {
         let Sending { peer, opened, awaits_match, head, .. } = *sending(slots, id);
         if !opened && head.kind != wire::RESUME {
-            self.queues[peer as usize].retain(|held| !matches!(held, Held::Send(other) if *other == id));
-            self.waiting.retain(|&peer| !self.queues[peer as usize].is_empty());
+            self.queue(peer).retain(|held| !matches!(held, Held::Send(other) if *other == id));
+            self.queues.retain(|_, queue| !queue.is_empty());
             slots.complete_cancelled(id);
         } else if awaits_match {
             // Behind the message's own data, and ahead of any later send that reuses the id.
