@@ -17,8 +17,6 @@ pub use muster_bootstrap::wire::Program;
 pub use names::{look_up, publish, unpublish};
 pub use port::{close_port, open_port};
 
-use crate::worker::Core;
-use crate::worker::slots::{Notify, Work};
 use crate::{Comm, Context, Group, runtime};
 
 impl Comm {
@@ -80,13 +78,7 @@ impl Comm {
 
     /// Finishes what is on its way, after which the members of other jobs may end, or fail, without harm to this one.
     pub fn disconnect(&self) -> Result<()> {
-        let is_drained = |core: &mut Core| {
-            let mut open = core.slots.slots.iter().filter(|(_, slot)| slot.context == self.context().0 && !slot.done);
-            open.all(|(_, slot)| {
-                !matches!((&slot.work, &slot.notify), (Work::Send(_), _) | (Work::Receive(_), Notify::Nobody))
-            })
-        };
-        self.lane.wait(|core| is_drained(core).then_some(()));
+        self.lane.wait(|core| (!core.slots.has_unfinished_transfers(self.context().0)).then_some(()));
         self.barrier()?;
         self.tie.iter().for_each(ties::Tie::cut);
         Ok(())

@@ -1,21 +1,21 @@
 //! Which processes of other jobs this one is connected to, and what follows when one is lost.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::sync::Mutex;
 use std::time::Duration;
 
 use muster_transport::ProcessId;
-use slab::Slab;
 
 use crate::{Group, Peer, runtime};
 
 /// A launcher that we share with the lost process ends us in this time, and can say better what happened.
 const LAUNCHERS_TURN: Duration = Duration::from_secs(1);
 
-static TIES: Mutex<Slab<Vec<Group>>> = Mutex::new(Slab::new());
+static TIES: Mutex<BTreeMap<u64, Vec<Group>>> = Mutex::new(BTreeMap::new());
 
 /// Held by each communicator that has members of another job.
-pub struct Tie(usize);
+pub struct Tie(u64);
 
 impl Tie {
     #[inline]
@@ -24,11 +24,16 @@ impl Tie {
         let groups = [group].into_iter().chain(remote);
         let is_mixed = runtime.streams().is_listening()
             && groups.clone().flat_map(Group::peers).any(|peer| peer >= runtime.job().size);
-        is_mixed.then(|| Self(TIES.lock().unwrap().insert(groups.cloned().collect())))
+        is_mixed.then(|| {
+            let mut ties = TIES.lock().unwrap();
+            let key = ties.last_key_value().map_or(0, |(last, _)| last + 1);
+            ties.insert(key, groups.cloned().collect());
+            Self(key)
+        })
     }
 
     pub fn cut(&self) {
-        let groups = std::mem::take(&mut TIES.lock().unwrap()[self.0]);
+        let groups = TIES.lock().unwrap().insert(self.0, Vec::new()).unwrap_or_default();
         let parted = groups.iter().flat_map(Group::peers).filter(|&peer| !is_connected(peer));
         runtime::get().streams().say_farewell(Some(&Vec::from_iter(parted)));
     }
@@ -36,7 +41,7 @@ impl Tie {
 
 impl Drop for Tie {
     fn drop(&mut self) {
-        TIES.lock().unwrap().remove(self.0);
+        TIES.lock().unwrap().remove(&self.0);
     }
 }
 

@@ -192,6 +192,14 @@ impl Slots {
         }
     }
 
+    /// Whether a send is open on the context, or a receive whose request has been freed.
+    pub fn has_unfinished_transfers(&self, context: u64) -> bool {
+        (0..)
+            .map_while(|id| self.slots.get(id))
+            .filter(|slot| slot.context == context && !slot.done)
+            .any(|slot| matches!((&slot.work, &slot.notify), (Work::Send(_), _) | (Work::Receive(_), Notify::Nobody)))
+    }
+
     pub fn complete_cancelled(&mut self, id: u32) {
         self.get(id).status.cancelled = true;
         self.complete(id);
