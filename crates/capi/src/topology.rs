@@ -3,8 +3,8 @@
 use muster_base::{Class, Result, ensure, error};
 use muster_engine::topology::{Axis, Edge, Edges, Graph, Grid, Shape, balance};
 
-use crate::args::{Numbers, natural};
-use crate::constants::{MPI_CART, MPI_DIST_GRAPH, MPI_GRAPH, MPI_PROC_NULL, MPI_UNDEFINED};
+use crate::args::{HandleSlot, Numbers, natural};
+use crate::constants::{MPI_CART, MPI_COMM_NULL, MPI_DIST_GRAPH, MPI_GRAPH, MPI_PROC_NULL, MPI_UNDEFINED};
 use crate::handle::Handle;
 use crate::info::Hints;
 use crate::objects::CommObject;
@@ -71,8 +71,10 @@ fn read_grid(comm: &CommObject, ndims: i32, dims: Numbers, periods: Numbers) -> 
     Grid::new(axes.collect(), comm.comm.size())
 }
 
-pub fn cart_create(comm: &CommObject, ndims: i32, dims: Numbers, periods: Numbers, _reorder: bool) -> Result<Handle> {
-    comm.adopt(comm.comm.on_grid(read_grid(comm, ndims, dims, periods)?)?, &Hints::default())
+/// A grid that is too large leaves `MPI_COMM_NULL` beside the error, as programs that try one expect.
+pub fn cart_create(comm: &CommObject, ndims: i32, dims: Numbers, periods: Numbers, _reorder: bool, made: HandleSlot) -> Result<()> {
+    let grid = read_grid(comm, ndims, dims, periods).inspect_err(|_| made.set(MPI_COMM_NULL))?;
+    comm.adopt(comm.comm.on_grid(grid)?, &Hints::default()).map(|handle| made.set(handle))
 }
 
 pub fn cart_map(comm: &CommObject, ndims: i32, dims: Numbers, periods: Numbers) -> Result<i32> {
