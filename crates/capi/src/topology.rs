@@ -72,7 +72,14 @@ fn read_grid(comm: &CommObject, ndims: i32, dims: Numbers, periods: Numbers) -> 
 }
 
 /// A grid that is too large leaves `MPI_COMM_NULL` beside the error, as programs that try one expect.
-pub fn cart_create(comm: &CommObject, ndims: i32, dims: Numbers, periods: Numbers, _reorder: bool, made: HandleSlot) -> Result<()> {
+pub fn cart_create(
+    comm: &CommObject,
+    ndims: i32,
+    dims: Numbers,
+    periods: Numbers,
+    _reorder: bool,
+    made: HandleSlot,
+) -> Result<()> {
     let grid = read_grid(comm, ndims, dims, periods).inspect_err(|_| made.set(MPI_COMM_NULL))?;
     comm.adopt(comm.comm.on_grid(grid)?, &Hints::default()).map(|handle| made.set(handle))
 }

@@ -3,7 +3,7 @@
 use muster_base::{Result, ensure};
 
 /// Fills in the zeroes of `dims`, largest first, so that the product is `ranks` and the largest and smallest of the
-/// new values are as close as they can be. Among equals, the smallest value is as large as it can be.
+/// new values are as close as they can be. Among equals, the small values are as large as they can be.
 pub fn balance(ranks: u32, dims: &mut [u32]) -> Result<()> {
     let given = dims.iter().fold(1u32, |product, &len| product.saturating_mul(len.max(1)));
     let free = dims.iter().filter(|&&len| len == 0).count();
@@ -33,7 +33,9 @@ impl Search {
         if rest == 1 {
             let smallest = self.chosen.last().filter(|_| places == 0).unwrap_or(&1);
             let spread = self.chosen.first().unwrap_or(&1) - smallest;
-            if spread < self.spread || spread == self.spread && self.chosen.first() > self.best.first() {
+            let fuller =
+                self.chosen.len().cmp(&self.best.len()).then(self.chosen.iter().rev().cmp(self.best.iter().rev()));
+            if self.spread.cmp(&spread).then(fuller).is_gt() {
                 (self.best, self.spread) = (self.chosen.clone(), spread);
             }
             return;
@@ -42,9 +44,8 @@ impl Search {
             if !rest.is_multiple_of(factor) || factor.saturating_pow(places) < rest {
                 continue;
             }
-            // To beat the best, every later factor must reach `least`. A larger factor leaves them less.
-            let largest = self.chosen.first().unwrap_or(&factor);
-            let least = largest.saturating_sub(self.spread) + u32::from(self.best.first() == Some(largest));
+            // To match the best, every later factor must reach `least`. A larger factor leaves them less.
+            let least = self.chosen.first().unwrap_or(&factor).saturating_sub(self.spread);
             if least.saturating_pow(places - 1) > rest / factor {
                 break;
             }
