@@ -3,12 +3,12 @@
 //! The launcher names this module in `LD_AUDIT`, so the loader shows it every library name before searching (see
 //! rtld-audit(7)). That outranks `DT_RPATH`, covers `dlopen` and programs behind scripts, and unlike `LD_PRELOAD` puts
 //! no MPI into a process that asks for none. It is loaded into every process of a job, so the installer builds it with
-//! `panic=abort` and without the C library; other crates use only the names below.
+//! the feature `module` and without the C library; other crates use only the names below.
 
-#![cfg_attr(panic = "abort", no_std)]
+#![cfg_attr(feature = "module", no_std)]
 #![no_builtins]
 
-#[cfg(panic = "abort")]
+#[cfg(feature = "module")]
 mod audit;
 
 /// The module's place under the library directory.

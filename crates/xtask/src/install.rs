@@ -97,8 +97,8 @@ impl Build {
         succeed(build.args((!self.fabric).then_some("--no-default-features")))?;
         // Always optimised, for only then does it need nothing from the C library; `-z defs` proves that it does not.
         let mut redirect = cargo();
-        redirect.args(["rustc", "--quiet", "--release", "--package=muster-redirect", "--crate-type=cdylib", "--"]);
-        succeed(redirect.args(["-Cpanic=abort", "-Clink-args=-nostartfiles -Wl,-z,defs"]))
+        redirect.args(["rustc", "--quiet", "--release", "--package=muster-redirect", "--crate-type=cdylib"]);
+        succeed(redirect.args(["--features=module", "--", "-Clink-args=-nostartfiles -Wl,-z,defs"]))
     }
 }
 

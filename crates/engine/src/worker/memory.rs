@@ -116,10 +116,16 @@ impl Sink {
 /// Packs the start of `buffer`.
 #[inline(always)]
 pub fn read_buffer(buffer: Buffer, out: &mut [u8]) {
+    // Passed whole, the buffer would be copied with a vector load, which waits for the previous frame's cache miss.
+    #[inline(never)]
+    fn pack(base: *mut u8, count: usize, datatype: &Datatype, out: &mut [u8]) {
+        // SAFETY: these are the parts of a buffer.
+        unsafe { Buffer::new(base, count, datatype) }.pack(0, out);
+    }
     debug_assert!(out.len() <= buffer.len());
     match buffer.contiguous() {
         // SAFETY: a buffer is valid for its lifetime.
         Some(start) => unsafe { copy(start, out.as_mut_ptr(), out.len()) },
-        None => buffer.pack(0, out),
+        None => pack(buffer.base(), buffer.count(), buffer.datatype(), out),
     }
 }

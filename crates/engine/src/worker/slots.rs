@@ -21,6 +21,7 @@ pub struct Slot {
     pub context: u64,
     pub error: Option<Error>,
     pub work: Work,
+    work_owns_nothing: bool,
     /// For [`Notify::Waker`].
     pub waker: Option<Waker>,
 }
@@ -29,7 +30,7 @@ impl Slot {
     /// Whether all there is to a complete request is its status.
     #[inline(always)]
     pub fn is_plain(&self) -> bool {
-        self.error.is_none() && self.work.owns_nothing()
+        self.error.is_none() && self.work_owns_nothing
     }
 }
 
@@ -131,6 +132,7 @@ impl Slots {
         assert!(id < Request::PER_LANE, "more than {} requests are open; complete or free some", Request::PER_LANE);
         let slot = &mut self.slots[id];
         (slot.done, slot.notify, slot.status, slot.context) = (false, notify, Status::EMPTY, context);
+        slot.work_owns_nothing = work.owns_nothing();
         std::mem::forget(std::mem::replace(&mut slot.work, work));
         id
     }

@@ -68,7 +68,7 @@ impl Pool {
     }
 
     /// Writes a fragment for `readers` readers, after [`Pool::has_room`].
-    #[inline]
+    #[inline(always)]
     pub fn write(&mut self, readers: usize, len: usize, fill: impl FnOnce(&mut [u8])) -> Shared {
         assert!(self.used + len <= BLOCK);
         let offset = self.block * BLOCK + self.used;

@@ -214,11 +214,18 @@ impl Tap<'_> {
             #[inline(always)]
             |_, pooled, bytes| read(&payload(self.segment, self.lane, peer, pooled, bytes)),
         );
-        self.source.doorbell.ring_for_room();
+        self.source.give_back();
     }
 }
 
 impl Source {
+    #[inline(always)]
+    fn give_back(&mut self) {
+        if self.reader.give_back() {
+            self.doorbell.ring_for_room();
+        }
+    }
+
     #[inline(always)]
     fn drain(
         &mut self,
@@ -242,7 +249,7 @@ impl Source {
                 None => break,
             }
         }
-        self.doorbell.ring_for_room();
+        self.give_back();
         flow
     }
 }

@@ -11,6 +11,8 @@ use crate::Head;
 
 const LINE: usize = 64;
 const CONTROL: usize = 128;
+/// How many lines ahead a writer of short frames claims the ring. Further ahead, the reader's prefetcher takes them back.
+const CLAIM_AHEAD: u32 = 4;
 
 /// Written by the reader. The writer looks only when the ring seems full or is not yet watched.
 #[repr(C)]
@@ -70,6 +72,16 @@ impl Ring {
     fn stamp_at(&self, position: u32) -> &AtomicU32 {
         // SAFETY: `header` stays inside the ring.
         unsafe { &(*self.header(position)).stamp }
+    }
+}
+
+/// Starts to fetch a cache line for writing, so that a stream of frames need not wait for each line in turn.
+#[inline(always)]
+fn claim(_line: *const u8) {
+    // SAFETY: a prefetch cannot fault.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) _line, options(nostack, readonly, preserves_flags));
     }
 }
 
@@ -135,17 +147,22 @@ impl Writer {
             (*header).stamp.store(stamp(position), Release);
         }
         (self.position, self.room) = (next, self.room - lines);
+        if lines == 1 && self.room > CLAIM_AHEAD {
+            claim(self.ring.header(position.wrapping_add(CLAIM_AHEAD)).cast());
+        }
     }
 }
 
 pub struct Reader {
     ring: Ring,
     position: u32,
+    /// The position that the writer has been told of.
+    published: u32,
 }
 
 impl Reader {
     pub fn new(ring: Ring) -> Self {
-        Self { ring, position: 0 }
+        Self { ring, position: 0, published: 0 }
     }
 
     pub fn promise_to_watch(&self) {
@@ -170,14 +187,25 @@ impl Reader {
         Some((Head { kind, context, source, tag, word }, pooled, payload))
     }
 
-    /// Shows the next frame to `take`, and then frees it.
+    /// Shows the next frame to `take`, and passes it.
     #[inline(always)]
     pub fn read<T>(&mut self, take: impl FnOnce(Head, bool, &[u8]) -> T) -> Option<T> {
         let (head, pooled, payload) = self.peek()?;
         let (lines, taken) = (lines_for(payload.len()), take(head, pooled, payload));
         self.position = self.position.wrapping_add(lines);
-        self.ring.control().consumed.store(self.position, Release);
         Some(taken)
+    }
+
+    /// Gives the lines that have been read back to the writer, once they are a quarter of the ring; what is left
+    /// still takes any frame. True if it did.
+    #[inline(always)]
+    pub fn give_back(&mut self) -> bool {
+        let is_due = self.position.wrapping_sub(self.published) >= self.ring.capacity / 4;
+        if is_due {
+            self.published = self.position;
+            self.ring.control().consumed.store(self.position, Release);
+        }
+        is_due
     }
 }
 
@@ -210,6 +238,7 @@ mod tests {
             unsafe { writer.write(head, false, len, |out| out.copy_from_slice(&payload)) };
             assert_eq!(reader.read(|head, _, data| (head, data.to_vec())), Some((head, payload)));
             assert!(!reader.is_ready(), "round {round}");
+            reader.give_back();
         }
     }
 }

@@ -77,18 +77,19 @@ impl Sender {
     }
 
     fn fragment_len(&self, total: usize) -> usize {
-        (total / 8).next_power_of_two().clamp(self.shortest_fragment, BLOCK)
+        (total / 32).next_power_of_two().clamp(self.shortest_fragment, BLOCK)
     }
 
     #[inline(always)]
     pub fn send(&mut self, to: Peer, head: Head, len: usize, fill: impl FnOnce(&mut [u8])) -> bool {
-        if len > self.inline {
-            return len < 2 * self.shortest_fragment && self.has_pooled_room(to, len) && {
-                self.send_pooled(to, head, len, fill);
-                true
-            };
+        if len <= self.inline {
+            return self.send_inline(to, head, len, fill);
         }
-        self.send_inline(to, head, len, fill)
+        let has_room = len < 2 * self.shortest_fragment && self.has_pooled_room(to, len);
+        if has_room {
+            self.send_pooled(to, head, len, fill);
+        }
+        has_room
     }
 
     #[inline(always)]
@@ -107,7 +108,7 @@ impl Sender {
         len <= BLOCK && self.route(to).writer.has_room(1, Shared::ENCODED) && self.pool.has_room(len)
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn send_pooled(&mut self, to: Peer, head: Head, len: usize, fill: impl FnOnce(&mut [u8])) {
         let fragment = self.pool.write(1, len, fill);
         self.send_shared(to, head, fragment);
@@ -141,6 +142,7 @@ impl Sender {
         self.pool.has_room(len).then(|| self.pool.write(readers, len, fill))
     }
 
+    #[inline(always)]
     pub fn send_shared(&mut self, to: Peer, head: Head, fragment: Shared) {
         let route = self.route(to);
         assert!(route.writer.has_room(1, Shared::ENCODED), "room is checked before a fragment is written");
