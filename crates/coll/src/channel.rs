@@ -35,6 +35,11 @@ pub trait Channel {
     /// Waits until at most that many of this call's sends and receives are still open.
     fn settle(&self, sends: usize, receives: usize) -> impl Future<Output = ()>;
 
+    /// True only if nothing that has been posted is still open.
+    fn is_idle(&self) -> bool {
+        false
+    }
+
     /// Takes the first error of this call.
     fn outcome(&self) -> Result<()>;
 }

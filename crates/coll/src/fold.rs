@@ -3,6 +3,7 @@
 use muster_datatype::{Buffer, Reducer};
 
 use crate::channel::{ANY, Channel, Fold};
+use crate::rest::{Rest, steps};
 use crate::scratch::Scratch;
 use crate::tree::Tree;
 
@@ -20,6 +21,13 @@ pub(crate) fn deliver(result: Buffer, out: Buffer) {
     }
 }
 
+/// A reduction over one rank.
+#[cold]
+pub(crate) fn alone(input: Buffer, out: Buffer) -> Rest<'static> {
+    deliver(input, out);
+    Rest::Posted
+}
+
 /// `out = other op local`, or `local op other`, where `out` may be `local`.
 #[derive(Clone, Copy)]
 pub(crate) struct Step<'a> {
@@ -35,9 +43,10 @@ impl<'a> Step<'a> {
         Self { local, out, other_left: peer < channel.rank() }
     }
 
-    #[inline]
+    #[inline(always)]
     fn as_fold(self, reducer: Reducer) -> Option<Fold> {
-        let (kernel, local, out) = (reducer.kernel()?, self.local.contiguous()?, self.out.contiguous()?);
+        let (kernel, first) = (reducer.kernel()?, self.out.datatype().true_lower_bound());
+        let [local, out] = [self.local, self.out].map(|gap_free| gap_free.base().wrapping_offset(first));
         Some(Fold { kernel, local, out, bytes: self.out.len(), incoming_left: self.other_left })
     }
 
@@ -71,12 +80,27 @@ impl<'a> Step<'a> {
     }
 }
 
-/// Reduces `input` with one message from every other rank, along the [`Tree`]. Sends may still be open afterwards.
-///
-/// Slots are visited in the order `own ^ 1`, `own ^ 2`, ..., so no two ranks call on the same peer at once and each
+/// Reduces `input` with one message from every other rank. With a single peer and a kernel, that is one step.
+#[inline(always)]
+pub(crate) fn from_all<'a>(
+    channel: &'a impl Channel,
+    reducer: Reducer<'a>,
+    input: Buffer<'a>,
+    out: Buffer<'a>,
+) -> Rest<'a> {
+    let peer = channel.rank() ^ 1;
+    if channel.size() == 2
+        && let Some(fold) = Step::with(channel, peer, input, out).as_fold(reducer)
+    {
+        channel.receive_fold(peer, fold);
+        return Rest::Posted;
+    }
+    steps(along_tree(channel, reducer, input, out))
+}
+
+/// The [`Tree`]'s slots are visited in the order `own ^ 1`, `own ^ 2`, ..., so no two ranks call on the same peer at once and each
 /// subtree is finished before the next is begun. Finished subtrees wait on a stack, whose bottom is `out`.
-#[inline]
-pub(crate) async fn from_all(channel: &impl Channel, reducer: Reducer<'_>, input: Buffer<'_>, out: Buffer<'_>) {
+async fn along_tree(channel: &impl Channel, reducer: Reducer<'_>, input: Buffer<'_>, out: Buffer<'_>) {
     let tree = Tree::new(channel.size());
     let own = tree.slot(channel.rank());
     let mut scratch = Scratch::default();
@@ -106,4 +130,5 @@ pub(crate) async fn from_all(channel: &impl Channel, reducer: Reducer<'_>, input
             onto(top, later_is_left(level)).apply(reducer, above(top));
         }
     }
+    channel.settle(0, 0).await;
 }

@@ -1,9 +1,9 @@
 //! The collective algorithms, the rules that choose among them, and a simulator that runs them.
 //!
-//! A collective has a folder, and an algorithm a file in it: one `async fn` over [`Channel`]. Nothing here does I/O,
-//! checks arguments or knows whether the call blocks. The functions at the top of this crate work within the local
+//! A collective has a folder, and an algorithm a file in it: one function over [`Channel`], which is `async` unless it
+//! has only one step. Nothing here does I/O, checks arguments or knows whether the call blocks. The functions at the top of this crate work within the local
 //! group; those of [`inter`] work between the two groups of an intercommunicator. Each leaves nothing open when it
-//! ends, and the caller then takes [`Channel::outcome`].
+//! ends, and the caller then takes [`Channel::outcome`]. A future must be awaited as soon as it is made.
 //!
 //! A reduction is in place when its input and its output are the same buffer. Elsewhere `None` stands for
 //! `MPI_IN_PLACE`. A buffer that the standard does not use on this rank is not touched.
@@ -23,6 +23,7 @@ pub mod inter;
 mod neighbor;
 mod reduce;
 mod reduce_scatter;
+mod rest;
 mod scan;
 mod scatter;
 mod scratch;

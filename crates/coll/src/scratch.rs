@@ -51,13 +51,6 @@ impl Scratch {
         self.several_like(model, 1)(0)
     }
 
-    /// A copy of `data` with the same layout.
-    pub fn copy_of<'a>(&'a mut self, data: Buffer<'a>) -> Buffer<'a> {
-        let copy = self.like(data);
-        copy.copy_from(data);
-        copy
-    }
-
     #[inline]
     pub fn several_like<'a>(&'a mut self, model: Buffer<'a>, number: u32) -> impl Blocks<'a> {
         let (start, stride) = if number == 0 { (0, 0) } else { span(model) };

@@ -298,6 +298,10 @@ impl Channel for Endpoint<'_> {
         })
     }
 
+    fn is_idle(&self) -> bool {
+        self.own().open == [0, 0]
+    }
+
     fn outcome(&self) -> Result<()> {
         self.own().error.take().map_or(Ok(()), Err)
     }

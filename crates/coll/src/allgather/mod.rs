@@ -7,6 +7,7 @@ use muster_base::param::coll::{Allgather, Allgatherv};
 use muster_datatype::Buffer;
 
 use crate::channel::keep_own;
+use crate::rest::steps;
 use crate::select::{Algorithm, KIB, Rule, rule};
 use crate::{Blocks, Channel, Even};
 
@@ -30,23 +31,24 @@ impl Algorithm for Allgatherv {
     ];
 }
 
-#[inline]
-pub async fn allgather(channel: &impl Channel, data: Option<Buffer<'_>>, into: Even<'_>) {
+#[inline(always)]
+pub fn allgather<'a>(channel: &'a impl Channel, data: Option<Buffer<'a>>, into: Even<'a>) -> impl Future<Output = ()> {
     match Allgather::choose(channel, into.block_bytes()) {
-        Allgather::Direct => direct::run(channel, data, into.blocks()).await,
-        Allgather::Linear => Box::pin(linear::run(channel, data, into)).await,
-        Allgather::Bruck => {
+        Allgather::Direct => direct::post(channel, data, into.blocks()),
+        Allgather::Linear => steps(linear::run(channel, data, into)),
+        Allgather::Bruck => steps(async move {
             place_own(channel, data, into.blocks()).await;
             bruck::run(channel, into.whole, into.cuts(), None).await;
-        }
-        Allgather::Ring => ring::run(channel, data, into.blocks()).await,
+        }),
+        Allgather::Ring => steps(ring::run(channel, data, into.blocks())),
     }
+    .finish(channel)
 }
 
 pub async fn allgatherv<'a>(channel: &impl Channel, data: Option<Buffer<'_>>, into: impl Blocks<'a>) {
     let bytes: usize = (0..channel.size()).map(|rank| into(rank).len()).sum();
     match Allgatherv::choose(channel, bytes / channel.size() as usize) {
-        Allgatherv::Direct => direct::run(channel, data, into).await,
+        Allgatherv::Direct => direct::post(channel, data, into).finish(channel).await,
         Allgatherv::Bruck => {
             place_own(channel, data, into).await;
             bruck::staged(channel, into).await;

@@ -5,13 +5,20 @@ use muster_datatype::{Buffer, Reducer};
 
 use crate::channel::{Channel, others};
 use crate::fold::{self, same};
+use crate::rest::{Rest, steps};
 use crate::scratch::Scratch;
 
-#[inline]
-pub async fn run(channel: &impl Channel, reducer: Reducer<'_>, input: Buffer<'_>, out: Buffer<'_>) {
-    let mut scratch = Scratch::default();
-    let input = if same(input, out) { scratch.copy_of(input) } else { input };
+#[inline(always)]
+pub fn start<'a>(channel: &'a impl Channel, reducer: Reducer<'a>, input: Buffer<'a>, out: Buffer<'a>) -> Rest<'a> {
     channel.multicast(others(channel), input);
-    fold::from_all(channel, reducer, input, out).await;
-    channel.settle(0, 0).await;
+    if !same(input, out) || channel.is_idle() {
+        return fold::from_all(channel, reducer, input, out);
+    }
+    // The input is still being sent, so the result cannot take its place yet.
+    steps(async move {
+        let mut scratch = Scratch::default();
+        let result = scratch.like(out);
+        fold::from_all(channel, reducer, input, result).finish(channel).await;
+        out.copy_from(result);
+    })
 }

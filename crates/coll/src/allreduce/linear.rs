@@ -6,6 +6,6 @@ use muster_datatype::{Buffer, Reducer};
 use crate::{Channel, bcast, reduce};
 
 pub async fn run(channel: &impl Channel, reducer: Reducer<'_>, input: Buffer<'_>, out: Buffer<'_>) {
-    reduce::linear::run(channel, reducer, input, out, 0).await;
-    bcast::linear::run(channel, out, 0).await;
+    reduce::linear::start(channel, reducer, input, out, 0).finish(channel).await;
+    bcast::linear::post(channel, out, 0).finish(channel).await;
 }

@@ -10,7 +10,8 @@ use muster_base::param::coll::Allreduce::{self, *};
 use muster_datatype::{Buffer, Reducer};
 
 use crate::Channel;
-use crate::fold::deliver;
+use crate::fold::alone;
+use crate::rest::steps;
 use crate::select::{Algorithm, KIB, Rule, Traits, rule};
 
 impl Algorithm for Allreduce {
@@ -29,18 +30,22 @@ impl Algorithm for Allreduce {
     }
 }
 
-#[inline]
-pub async fn allreduce(channel: &impl Channel, reducer: Reducer<'_>, input: Buffer<'_>, out: Buffer<'_>) {
-    if channel.size() == 1 {
-        return deliver(input, out);
-    }
+#[inline(always)]
+pub fn allreduce<'a>(
+    channel: &'a impl Channel,
+    reducer: Reducer<'a>,
+    input: Buffer<'a>,
+    out: Buffer<'a>,
+) -> impl Future<Output = ()> {
     match Allreduce::choose_for(channel, input.len(), reducer) {
-        Direct => direct::run(channel, reducer, input, out).await,
-        Linear => Box::pin(linear::run(channel, reducer, input, out)).await,
-        Split => Box::pin(split::run(channel, reducer, input, out)).await,
-        RecursiveDoubling => recursive_doubling::run(channel, reducer, input, out).await,
-        Rabenseifner => Box::pin(rabenseifner::run(channel, reducer, input, out)).await,
-        Ring => Box::pin(ring::run(channel, reducer, input, out)).await,
-        Nonoverlapping => Box::pin(nonoverlapping::run(channel, reducer, input, out)).await,
+        _ if channel.size() == 1 => alone(input, out),
+        Direct => direct::start(channel, reducer, input, out),
+        Linear => steps(linear::run(channel, reducer, input, out)),
+        Split => steps(split::run(channel, reducer, input, out)),
+        RecursiveDoubling => steps(recursive_doubling::run(channel, reducer, input, out)),
+        Rabenseifner => steps(rabenseifner::run(channel, reducer, input, out)),
+        Ring => steps(ring::run(channel, reducer, input, out)),
+        Nonoverlapping => steps(nonoverlapping::run(channel, reducer, input, out)),
     }
+    .finish(channel)
 }

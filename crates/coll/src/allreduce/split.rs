@@ -7,6 +7,7 @@ use crate::{Channel, allgather, reduce_scatter};
 
 pub async fn run(channel: &impl Channel, reducer: Reducer<'_>, input: Buffer<'_>, out: Buffer<'_>) {
     let cuts = balanced(input.count(), channel.size());
-    reduce_scatter::direct::run(channel, reducer, cuts.blocks(input), cuts.blocks(out)(channel.rank())).await;
-    allgather::direct::run(channel, None, cuts.blocks(out)).await;
+    let own = cuts.blocks(out)(channel.rank());
+    reduce_scatter::direct::start(channel, reducer, cuts.blocks(input), own).finish(channel).await;
+    allgather::direct::post(channel, None, cuts.blocks(out)).finish(channel).await;
 }

@@ -6,6 +6,7 @@ use muster_base::param::Entry;
 use muster_base::param::coll::{ALLTOALL_BRUCK_RADIX, ALLTOALL_WINDOWED_PEERS, ALLTOALLV_WINDOWED_PEERS};
 use muster_base::param::coll::{Alltoall, Alltoallv};
 
+use crate::rest::steps;
 use crate::select::{Algorithm, Rule, Traits, rule};
 use crate::{Blocks, Channel, Even};
 
@@ -38,20 +39,24 @@ impl Algorithm for Alltoallv {
     }
 }
 
-#[inline]
-pub async fn alltoall(channel: &impl Channel, data: Option<Even<'_>>, into: Even<'_>) {
+#[inline(always)]
+pub fn alltoall<'a>(channel: &'a impl Channel, data: Option<Even<'a>>, into: Even<'a>) -> impl Future<Output = ()> {
     let window = match Alltoall::choose(channel, into.block_bytes()) {
         Alltoall::Linear => channel.size(),
         Alltoall::Windowed => ALLTOALL_WINDOWED_PEERS.get() as u32,
         Alltoall::Pairwise => 1,
         Alltoall::Bruck => {
-            return Box::pin(bruck::run(channel, data.unwrap_or(into), into, ALLTOALL_BRUCK_RADIX.get())).await;
+            return steps(bruck::run(channel, data.unwrap_or(into), into, ALLTOALL_BRUCK_RADIX.get())).finish(channel);
         }
     };
     match data {
-        Some(data) => windowed::run::<false>(channel, data.blocks(), into.blocks(), window).await,
-        None => swap::run(channel, into.blocks(), window).await,
+        Some(data) if window >= channel.size() => {
+            windowed::post::<false>(channel, data.blocks(), into.blocks(), 1..channel.size())
+        }
+        Some(data) => steps(windowed::run::<false>(channel, data.blocks(), into.blocks(), window)),
+        None => steps(swap::run(channel, into.blocks(), window)),
     }
+    .finish(channel)
 }
 
 /// Also alltoallw. Empty blocks cost no message, which is most of the work of a sparse exchange.

@@ -3,10 +3,11 @@
 use muster_datatype::Buffer;
 
 use crate::channel::{Channel, others};
+use crate::rest::Rest;
 
-#[inline]
-pub async fn run(channel: &impl Channel) {
+#[inline(always)]
+pub fn post(channel: &impl Channel) -> Rest<'static> {
     channel.multicast(others(channel), Buffer::empty());
     others(channel).rev().for_each(|peer| channel.receive(peer, Buffer::empty()));
-    channel.settle(0, 0).await;
+    Rest::Posted
 }

@@ -7,6 +7,7 @@ use muster_base::param::coll::Barrier::{self, *};
 use muster_base::param::coll::{BARRIER_BRUCK_RADIX, BARRIER_TREE_RADIX};
 
 use crate::Channel;
+use crate::rest::steps;
 use crate::select::{Algorithm, Rule, Traits, rule};
 
 impl Algorithm for Barrier {
@@ -29,12 +30,13 @@ impl Algorithm for Barrier {
     }
 }
 
-#[inline]
-pub async fn barrier(channel: &impl Channel) {
+#[inline(always)]
+pub fn barrier(channel: &impl Channel) -> impl Future<Output = ()> {
     match Barrier::choose(channel, 0) {
-        Direct => direct::run(channel).await,
-        Linear => tree::run(channel, channel.size().max(2) as usize).await,
-        Bruck => bruck::run(channel, BARRIER_BRUCK_RADIX.get()).await,
-        Tree => tree::run(channel, BARRIER_TREE_RADIX.get()).await,
+        Direct => direct::post(channel),
+        Linear => steps(tree::run(channel, channel.size().max(2) as usize)),
+        Bruck => steps(bruck::run(channel, BARRIER_BRUCK_RADIX.get())),
+        Tree => steps(tree::run(channel, BARRIER_TREE_RADIX.get())),
     }
+    .finish(channel)
 }

@@ -3,13 +3,14 @@
 use muster_datatype::Buffer;
 
 use crate::channel::{Channel, others};
+use crate::rest::Rest;
 
-#[inline]
-pub async fn run(channel: &impl Channel, data: Buffer<'_>, root: u32) {
+#[inline(always)]
+pub fn post(channel: &impl Channel, data: Buffer<'_>, root: u32) -> Rest<'static> {
     if channel.rank() == root {
         channel.multicast(others(channel), data);
     } else {
         channel.receive(root, data);
     }
-    channel.settle(0, 0).await;
+    Rest::Posted
 }

@@ -9,6 +9,7 @@ use muster_base::param::coll::{BCAST_KNOMIAL_RADIX, BCAST_PIPELINE_FANOUT, BCAST
 use muster_datatype::Buffer;
 
 use crate::Channel;
+use crate::rest::steps;
 use crate::scratch::Scratch;
 use crate::select::{Algorithm, KIB, Rule, Traits, rule};
 
@@ -31,13 +32,14 @@ impl Algorithm for Bcast {
     }
 }
 
-#[inline]
-pub async fn bcast(channel: &impl Channel, data: Buffer<'_>, root: u32) {
+#[inline(always)]
+pub fn bcast<'a>(channel: &'a impl Channel, data: Buffer<'a>, root: u32) -> impl Future<Output = ()> {
     match Bcast::choose(channel, data.len()) {
-        Linear => linear::run(channel, data, root).await,
-        Knomial => knomial::run(channel, data, root, BCAST_KNOMIAL_RADIX.get()).await,
-        algorithm @ (Pipeline | ScatterAllgather) => Box::pin(in_pieces(channel, data, root, algorithm)).await,
+        Linear => linear::post(channel, data, root),
+        Knomial => steps(knomial::run(channel, data, root, BCAST_KNOMIAL_RADIX.get())),
+        algorithm @ (Pipeline | ScatterAllgather) => steps(in_pieces(channel, data, root, algorithm)),
     }
+    .finish(channel)
 }
 
 /// Pieces are cut from the packed bytes, since the ranks' datatypes need not have any element boundary in common.

@@ -4,9 +4,10 @@ use muster_datatype::Buffer;
 
 use crate::Blocks;
 use crate::channel::{Channel, keep_own, others};
+use crate::rest::Rest;
 
-#[inline]
-pub async fn gatherv<'a>(channel: &impl Channel, data: Option<Buffer<'_>>, into: impl Blocks<'a>, root: u32) {
+#[inline(always)]
+pub fn post<'a>(channel: &impl Channel, data: Option<Buffer<'_>>, into: impl Blocks<'a>, root: u32) -> Rest<'static> {
     if channel.rank() == root {
         others(channel).for_each(|peer| channel.receive(peer, into(peer)));
         if let Some(data) = data {
@@ -15,5 +16,5 @@ pub async fn gatherv<'a>(channel: &impl Channel, data: Option<Buffer<'_>>, into:
     } else if let Some(data) = data {
         channel.send(root, data);
     }
-    channel.settle(0, 0).await;
+    Rest::Posted
 }

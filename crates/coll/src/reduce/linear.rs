@@ -2,14 +2,20 @@
 
 use muster_datatype::{Buffer, Reducer};
 
+use crate::rest::Rest;
 use crate::{Channel, fold};
 
-#[inline]
-pub async fn run(channel: &impl Channel, reducer: Reducer<'_>, input: Buffer<'_>, out: Buffer<'_>, root: u32) {
+#[inline(always)]
+pub fn start<'a>(
+    channel: &'a impl Channel,
+    reducer: Reducer<'a>,
+    input: Buffer<'a>,
+    out: Buffer<'a>,
+    root: u32,
+) -> Rest<'a> {
     if channel.rank() == root {
-        fold::from_all(channel, reducer, input, out).await;
-    } else {
-        channel.send(root, input);
-        channel.settle(0, 0).await;
+        return fold::from_all(channel, reducer, input, out);
     }
+    channel.send(root, input);
+    Rest::Posted
 }

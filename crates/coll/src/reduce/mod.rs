@@ -6,7 +6,8 @@ use muster_base::param::coll::Reduce::{self, *};
 use muster_datatype::{Buffer, Reducer};
 
 use crate::Channel;
-use crate::fold::deliver;
+use crate::fold::alone;
+use crate::rest::steps;
 use crate::select::{Algorithm, KIB, Rule, rule};
 
 impl Algorithm for Reduce {
@@ -20,14 +21,19 @@ impl Algorithm for Reduce {
     ];
 }
 
-#[inline]
-pub async fn reduce(channel: &impl Channel, reducer: Reducer<'_>, input: Buffer<'_>, out: Buffer<'_>, root: u32) {
-    if channel.size() == 1 {
-        return deliver(input, out);
-    }
+#[inline(always)]
+pub fn reduce<'a>(
+    channel: &'a impl Channel,
+    reducer: Reducer<'a>,
+    input: Buffer<'a>,
+    out: Buffer<'a>,
+    root: u32,
+) -> impl Future<Output = ()> {
     match Reduce::choose_for(channel, input.len(), reducer) {
-        Linear => linear::run(channel, reducer, input, out, root).await,
-        Binomial => binomial::run(channel, reducer, input, out, root).await,
-        Rabenseifner => Box::pin(rabenseifner::run(channel, reducer, input, out, root)).await,
+        _ if channel.size() == 1 => alone(input, out),
+        Linear => linear::start(channel, reducer, input, out, root),
+        Binomial => steps(binomial::run(channel, reducer, input, out, root)),
+        Rabenseifner => steps(rabenseifner::run(channel, reducer, input, out, root)),
     }
+    .finish(channel)
 }

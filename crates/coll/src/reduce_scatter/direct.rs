@@ -3,11 +3,11 @@
 use muster_datatype::{Buffer, Reducer};
 
 use crate::channel::{Channel, others};
+use crate::rest::Rest;
 use crate::{Blocks, fold};
 
-#[inline]
-pub async fn run<'a>(channel: &impl Channel, reducer: Reducer<'_>, parts: impl Blocks<'a>, out: Buffer<'_>) {
+#[inline(always)]
+pub fn start<'a>(channel: &'a impl Channel, reducer: Reducer<'a>, parts: impl Blocks<'a>, out: Buffer<'a>) -> Rest<'a> {
     others(channel).for_each(|peer| channel.send(peer, parts(peer)));
-    fold::from_all(channel, reducer, parts(channel.rank()), out).await;
-    channel.settle(0, 0).await;
+    fold::from_all(channel, reducer, parts(channel.rank()), out)
 }

@@ -4,9 +4,10 @@ use muster_datatype::Buffer;
 
 use crate::Blocks;
 use crate::channel::{Channel, keep_own, others};
+use crate::rest::Rest;
 
-#[inline]
-pub async fn scatterv<'a>(channel: &impl Channel, data: impl Blocks<'a>, into: Option<Buffer<'_>>, root: u32) {
+#[inline(always)]
+pub fn post<'a>(channel: &impl Channel, data: impl Blocks<'a>, into: Option<Buffer<'_>>, root: u32) -> Rest<'static> {
     if channel.rank() == root {
         others(channel).for_each(|peer| channel.send(peer, data(peer)));
         if let Some(into) = into {
@@ -15,5 +16,5 @@ pub async fn scatterv<'a>(channel: &impl Channel, data: impl Blocks<'a>, into: O
     } else if let Some(into) = into {
         channel.receive(root, into);
     }
-    channel.settle(0, 0).await;
+    Rest::Posted
 }

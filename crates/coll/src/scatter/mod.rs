@@ -1,23 +1,33 @@
 pub(crate) mod binomial;
 mod linear;
 
-pub use linear::scatterv;
 use muster_base::param::coll::Scatter::{self, *};
 use muster_datatype::Buffer;
 
+use crate::rest::steps;
 use crate::select::{Algorithm, KIB, Rule, rule};
-use crate::{Channel, Even};
+use crate::{Blocks, Channel, Even};
 
 impl Algorithm for Scatter {
     const RULES: &[Rule<Self>] =
         &[rule(Linear).ranks(16), rule(Linear).crowded().ranks(128), rule(Binomial).bytes(4 * KIB), rule(Linear)];
 }
 
-#[inline]
-pub async fn scatter(channel: &impl Channel, data: Even<'_>, into: Option<Buffer<'_>>, root: u32) {
+#[inline(always)]
+pub fn scatter<'a>(
+    channel: &'a impl Channel,
+    data: Even<'a>,
+    into: Option<Buffer<'a>>,
+    root: u32,
+) -> impl Future<Output = ()> {
     let bytes = if channel.rank() == root { data.block_bytes() } else { into.map_or(0, |into| into.len()) };
     match Scatter::choose(channel, bytes) {
-        Linear => scatterv(channel, data.blocks(), into, root).await,
-        Binomial => binomial::run(channel, data, into, root).await,
+        Linear => linear::post(channel, data.blocks(), into, root),
+        Binomial => steps(binomial::run(channel, data, into, root)),
     }
+    .finish(channel)
+}
+
+pub async fn scatterv<'a>(channel: &impl Channel, data: impl Blocks<'a>, into: Option<Buffer<'_>>, root: u32) {
+    linear::post(channel, data, into, root).finish(channel).await;
 }

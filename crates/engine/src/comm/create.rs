@@ -29,7 +29,7 @@ impl Comm {
             algorithms::bcast(channel, Buffer::of_mut(&mut own), 0).await;
             match channel.remote_size() {
                 0 => theirs = own,
-                _ => Box::pin(inter::allreduce(channel, either, Buffer::of(&own), Buffer::of_mut(&mut theirs))).await,
+                _ => inter::allreduce(channel, either, Buffer::of(&own), Buffer::of_mut(&mut theirs)).await,
             }
         })?;
         Ok([own, theirs])
@@ -62,7 +62,7 @@ impl Comm {
             let room = |entries| Even { whole: Buffer::of_mut(<[Entry]>::as_flattened_mut(entries)), each: own.len() };
             algorithms::allgather(channel, Some(Buffer::of(&own)), room(local)).await;
             if channel.remote_size() > 0 {
-                Box::pin(inter::allgather(channel, Buffer::of(&own), room(remote))).await;
+                inter::allgather(channel, Buffer::of(&own), room(remote)).await;
             }
         })?;
         let Some(color) = color else { return Ok(None) };
