@@ -112,7 +112,11 @@ pub fn create_keyval(kind: Kind, copy: Callback, delete: Callback, extra_state: 
 }
 
 pub fn free_keyval(kind: Kind, keyval: Numbers) -> Result<()> {
-    key(kind, keyval.get()? as i32)?.release()?;
+    let key = key(kind, keyval.get()? as i32)?;
+    // Libraries free copies of one key several times, which is harmless while an attribute keeps the key alive.
+    if !key.common.is_freed() {
+        key.release()?;
+    }
     keyval.set(0, native::MPI_KEYVAL_INVALID.get())
 }
 

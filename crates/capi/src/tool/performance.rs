@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
 
 use muster_base::Result;
+use muster_engine::runtime;
+use muster_engine::statistics::{Statistics, Traffic};
 
 use super::{COLLECTIVES, SizedText, State, count, failure, nth, position, state};
 use crate::abi::{Family, family};
@@ -32,8 +34,35 @@ pub(super) static VARIABLES: LazyLock<Vec<Variable>> = LazyLock::new(|| {
             read: Box::new(move || algorithm.calls.load(Relaxed)),
         }));
     }
+    for (at, transport) in ["shm", "network"].into_iter().enumerate() {
+        for (direction, traffic) in
+            [("sent", (|all| all.sent) as fn(Statistics) -> _), ("received", |all| all.received)]
+        {
+            for (unit, part) in [("messages", (|of| of.messages) as fn(Traffic) -> _), ("bytes", |of| of.bytes)] {
+                let name = format!("{transport}_{unit}_{direction}");
+                let help = format!("The {unit} {direction} through {transport}, those of collectives included.");
+                variables.push(of_engine(name, help, MPI_T_PVAR_CLASS_COUNTER, move |all| part(traffic(all)[at])));
+            }
+        }
+    }
+    let level = |name: &str, help: &str, read: fn(Statistics) -> u64| {
+        of_engine(name.into(), help.into(), MPI_T_PVAR_CLASS_LEVEL, read)
+    };
+    variables.push(level("posted_receives", "The receives that wait for a message.", |all| all.posted_receives));
+    variables
+        .push(level("unexpected_messages", "The messages that wait for a receive.", |all| all.unexpected_messages));
     variables
 });
+
+fn of_engine(
+    name: String,
+    help: String,
+    class: i32,
+    read: impl Fn(Statistics) -> u64 + Send + Sync + 'static,
+) -> Variable {
+    let read = Box::new(move || runtime::try_get().map_or(0, |runtime| read(runtime.statistics())));
+    Variable { category: "transport", name, help, class, read }
+}
 
 /// Programs built with MPICH read this constant from a variable.
 #[unsafe(export_name = "MPI_T_PVAR_ALL_HANDLES")]
