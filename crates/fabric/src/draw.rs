@@ -12,8 +12,8 @@ use crate::graph::Graph;
 use crate::model::{End, Fabric};
 use crate::subnet::{Role, Subnet};
 
-/// From idle to the busiest link. Lightness falls all the way, so the order survives without colour vision.
-const COLOURS: [&str; 8] = ["#cfe3ee", "#a9d3d8", "#9cc7a0", "#c9b84a", "#e39a2d", "#de6a26", "#c5352b", "#7d0d3a"];
+/// Four cool steps up to the bound, and four warm ones above it.
+const COLOURS: [&str; 8] = ["#d9e2ea", "#bcd3e6", "#9ac1de", "#74abd2", "#e8c25a", "#ec8f2e", "#d8432a", "#8a0c3c"];
 const MARGIN: f32 = 30.0;
 const HEADING: f32 = 90.0;
 const DOT: f32 = 7.0;
@@ -58,13 +58,10 @@ pub fn draw(fabric: &Fabric, report: &Report) -> Result<String> {
     Ok(format!("{}\n", document.set("font-family", "sans-serif").set("font-size", 11).add(paper).add(picture)))
 }
 
-/// The load at the hot end of the colours. Links at the bound are as good as can be, and stay in the middle.
-fn full_scale(verdict: &Verdict) -> u64 {
-    verdict.busiest.max(2 * verdict.bound).max(1)
-}
-
-fn colour(load: u64, verdict: &Verdict) -> &'static str {
-    COLOURS[(load.saturating_sub(1) * COLOURS.len() as u64 / full_scale(verdict)) as usize]
+/// The load at which a step of colour starts. The warm steps reach the busiest link, unless that is near the bound.
+fn threshold(step: usize, verdict: &Verdict) -> u64 {
+    let (step, excess) = (step as u64, verdict.busiest.saturating_sub(verdict.bound).max(verdict.bound / 4));
+    (verdict.bound * step.min(4) + excess * step.saturating_sub(4)) / 4
 }
 
 fn legend(verdict: &Verdict) -> Group {
@@ -75,7 +72,7 @@ fn legend(verdict: &Verdict) -> Group {
         );
     }
     for step in (0..=COLOURS.len()).step_by(2) {
-        let load = full_scale(verdict) * step as u64 / COLOURS.len() as u64;
+        let load = threshold(step, verdict);
         legend.append(Text::new(load.to_string()).set("x", 40 * step).set("y", 38).set("text-anchor", "middle"));
     }
     let caption = format!("host pairs on a link: {} at most, and the bound is {}", verdict.busiest, verdict.bound);
@@ -172,10 +169,12 @@ impl<'a> Drawing<'a> {
                 None => middle,
             };
             let names = switches.map(|switch| &self.labels[switch]);
+            let step = (1..COLOURS.len()).filter(|&step| load > threshold(step, verdict)).count();
+            let weight = thin * ((ends / 2) as f32).sqrt() * if step < 6 { 1.0 } else { 1.5 };
             let line = Path::new()
                 .set("d", format!("M{:.1} {:.1}Q{x:.1} {y:.1} {:.1} {:.1}", a.x, a.y, b.x, b.y))
-                .set("stroke", colour(load, verdict))
-                .set("stroke-width", format!("{:.1}", thin * ((ends / 2) as f32).sqrt()));
+                .set("stroke", COLOURS[step])
+                .set("stroke-width", format!("{weight:.1}"));
             group.append(line.add(Title::new(format!(
                 "{} to {}, cables: {}, pairs on the busiest: {load}",
                 names[0],

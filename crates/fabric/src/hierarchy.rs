@@ -1,7 +1,7 @@
 //! Which hosts share a switch, and which switches are near each other: what a scheduler and a launcher need of a map.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 
 use muster_base::Result;
 
@@ -74,17 +74,31 @@ impl Hierarchy {
         self.homes.get(&host_key(host)).map(|&(switch, _)| self.switches[switch].name.as_str())
     }
 
-    /// Sorts hosts so that those of one switch are together, and near switches follow each other. The first host
-    /// stays first, and those of one switch keep their order. Hosts that the map lacks go last.
-    pub fn sort_hosts<T>(&self, hosts: &mut [T], name: impl Fn(&T) -> &str) {
-        let place = |host: &T| self.homes.get(&host_key(name(host))).map(|home| home.1);
-        let start = hosts.first().map(place).unwrap_or_default();
-        hosts.sort_by_cached_key(|host| match place(host) {
-            same if same == start => (0, 0),
-            Some(place) if Some(place) > start => (1, place),
-            Some(place) => (2, place),
-            None => (3, 0),
-        });
+    /// Gives the slots of these hosts to ranks in turn. Yields each rank's host, as its position in `hosts`.
+    ///
+    /// The first host has rank 0. Ranks fill its switch, then the other switches, near ones after each other, and
+    /// last the hosts that the map lacks. With `by_switch` they are dealt to the switches like cards instead.
+    pub fn place(&self, hosts: &[(impl AsRef<str>, u32)], by_switch: bool) -> impl Iterator<Item = usize> {
+        let place = |host: usize| self.homes.get(&host_key(hosts[host].0.as_ref())).map(|home| home.1);
+        let mut switches = BTreeMap::<_, VecDeque<_>>::new();
+        for (host, &(_, slots)) in hosts.iter().enumerate().filter(|(_, host)| host.1 > 0) {
+            let (place, start) = (place(host), place(0));
+            switches
+                .entry((place != start, place.is_none(), place < start, place))
+                .or_default()
+                .push_back((host, slots));
+        }
+        let mut switches = VecDeque::from_iter(switches.into_values());
+        std::iter::from_fn(move || {
+            let free = switches.front_mut()?;
+            let host = free[0].0;
+            free[0].1 -= 1;
+            free.pop_front_if(|(_, slots)| *slots == 0);
+            if switches.pop_front_if(|free| free.is_empty()).is_none() && by_switch {
+                switches.rotate_left(1);
+            }
+            Some(host)
+        })
     }
 
     pub(crate) fn hosts(&self) -> BTreeSet<&str> {

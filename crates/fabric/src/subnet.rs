@@ -8,7 +8,7 @@ use crate::graph::Graph;
 use crate::model::{End, Fabric};
 
 const HIGHEST_LID: usize = 0xbfff;
-const MOST_SWITCHES: usize = 8192;
+pub const MOST_SWITCHES: usize = 8192;
 
 /// A forwarding table's "no route".
 pub const NO_PORT: u8 = 255;

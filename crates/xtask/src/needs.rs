@@ -15,6 +15,10 @@ const PROGRAMS: &[(&str, &str)] = &[
     ("cmake", "cmake"),
     ("meson", "meson"),
     ("pkg-config", "pkg-config"),
+    ("ibsim", "ibsim-utils"),
+    ("ibdmchk", "ibutils"),
+    ("ibstat", "infiniband-diags"),
+    ("opensm", "opensm"),
     ("mpicc.mpich", "mpich libmpich-dev"),
     ("mpicc.openmpi", "openmpi-bin libopenmpi-dev"),
 ];

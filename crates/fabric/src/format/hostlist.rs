@@ -38,6 +38,16 @@ pub fn expand(list: &str) -> Result<Vec<String>, String> {
     Ok(names)
 }
 
+/// The same for a list in which a name may be followed by its number of slots, as in `n[1-4]:8`.
+pub fn expand_with_slots(list: &str) -> Result<Vec<(String, u32)>, String> {
+    let host = |item: String| {
+        let (name, slots) = item.split_once(':').unwrap_or((&item, "1"));
+        let slots = slots.parse::<u16>().map_err(|_| format!("{slots:?} is not a number of slots"))?;
+        Ok((name.to_owned(), slots.into()))
+    };
+    expand(list)?.into_iter().map(host).collect()
+}
+
 fn numbers(ranges: &str) -> Result<Vec<String>, String> {
     let mut numbers = Vec::new();
     for range in ranges.split(',') {

@@ -47,9 +47,10 @@ impl Map {
         } else {
             ibnetdiscover::read(text)?
         };
-        match fabric.nodes.is_empty() {
+        match fabric.cables().count() == 0 {
             true => {
-                Err(text.error(text.lines().last().map_or(0, |last| last.0), "no node is listed; is the file cut off?"))
+                Err(text
+                    .error(text.lines().last().map_or(0, |last| last.0), "no cable is listed; is the file cut off?"))
             }
             false => fabric.validated().map(Self::Cables),
         }

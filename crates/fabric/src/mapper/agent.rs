@@ -10,7 +10,7 @@ use std::time::Duration;
 use muster_base::{Result, ensure, error};
 
 use super::configure::configure;
-use super::explore::{Explorer, Found, MOST_COPIES, Setback, Survey};
+use super::explore::{Explorer, Found, Setback, Survey};
 use super::messenger::{Answer, Counters, Messenger};
 use super::network::Network;
 use super::options::Options;
@@ -224,11 +224,11 @@ impl Mapper {
                 self.messenger.counters.abandoned_maps += 1;
                 self.fail("the network changed while it was being mapped");
             }
-            Setback::TooManyCopies => {
-                return Err(error!(
-                    Other,
-                    "gave up after {MOST_COPIES} ghost switches; use -compare-switches or -max-depth"
-                ));
+            Setback::Endless => {
+                let why = "the ghost switches have no end; use -compare-switches or -max-depth";
+                // Hosts that answered too late may be heard next time, and then the ghosts merge.
+                ensure!(self.counters().late > 0, Other, "{why}");
+                self.fail(why);
             }
         }
         Ok(())

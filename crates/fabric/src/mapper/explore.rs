@@ -9,9 +9,9 @@ use super::messenger::{Answer, Message, Messenger, there_and_back};
 use super::network::Network;
 use super::options::Options;
 use super::sketch::{Contradiction, Peer, Sketch, Socket};
+use crate::subnet::MOST_SWITCHES;
 
-/// Without compares, the copies of crossbars that have no hosts can multiply with each step away from one that has.
-pub const MOST_COPIES: usize = 200_000;
+const LONGEST_ROUTE: usize = 255;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Found {
@@ -34,7 +34,8 @@ pub enum Setback {
     Outranked(Answer),
     Unplugged,
     Contradiction,
-    TooManyCopies,
+    /// Without compares, the copies of crossbars that have no hosts multiply with each step from one that has.
+    Endless,
 }
 
 impl From<Contradiction> for Setback {
@@ -63,7 +64,9 @@ impl Explorer<'_> {
         for crossbar in 0.. {
             match survey.sketch.crossbars.get(crossbar) {
                 None => break,
-                Some(_) if crossbar == MOST_COPIES => return Err(Setback::TooManyCopies),
+                Some(next) if next.route.len() > LONGEST_ROUTE || survey.sketch.explored > MOST_SWITCHES => {
+                    return Err(Setback::Endless);
+                }
                 Some(next) if crossbar > 0 && self.options.max_depth.is_some_and(|depth| next.route.len() >= depth) => {
                     break;
                 }
@@ -83,7 +86,7 @@ impl Explorer<'_> {
                 self.compare(&mut survey.sketch, crossbar)?;
             }
             self.sweep(&mut survey, Message::Probe, &sockets)?;
-            survey.sketch.crossbars[crossbar].explored = true;
+            survey.sketch.finish(crossbar);
         }
         Ok(survey)
     }

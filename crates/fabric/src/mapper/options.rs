@@ -308,7 +308,7 @@ impl Word {
 
 fn unknown<'a>(word: &Word, names: impl Iterator<Item = &'a str>) -> Error {
     let text: String = word.text.chars().take(80).collect();
-    let nearest = names.map(|name| (strsim::levenshtein(name, &text), name)).min().filter(|nearest| nearest.0 <= 3);
+    let nearest = names.map(|name| (strsim::osa_distance(name, &text), name)).min().filter(|nearest| nearest.0 <= 3);
     let hint = nearest.map_or(String::new(), |(_, name)| format!("; did you mean {name}?"));
     error!(Arg, "{}: {text:?} is not an option of the mapper{hint}", word.place)
 }

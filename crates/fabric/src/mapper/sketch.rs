@@ -32,6 +32,8 @@ pub struct Crossbar {
 pub struct Sketch {
     /// In the order of discovery. The mapper hangs on port 0 of the first.
     pub crossbars: Vec<Crossbar>,
+    /// How many are explored and not known to be copies.
+    pub explored: usize,
     hosts: HashMap<u64, Socket>,
     radix: i16,
 }
@@ -40,11 +42,16 @@ impl Sketch {
     pub fn new(mapper: u64, radix: i16) -> Self {
         let first =
             Crossbar { route: Vec::new(), ports: [(0, Peer::Host(mapper))].into(), explored: false, copy_of: None };
-        Self { crossbars: vec![first], hosts: [(mapper, (0, 0))].into(), radix }
+        Self { crossbars: vec![first], explored: 0, hosts: [(mapper, (0, 0))].into(), radix }
     }
 
     pub fn is_copy(&self, crossbar: usize) -> bool {
         self.crossbars[crossbar].copy_of.is_some()
+    }
+
+    pub fn finish(&mut self, crossbar: usize) {
+        self.crossbars[crossbar].explored = true;
+        self.explored += usize::from(!self.is_copy(crossbar));
     }
 
     /// The same port on the original.
@@ -110,6 +117,7 @@ impl Sketch {
             return if a == b { Ok(Vec::new()) } else { Err(Contradiction) };
         }
         let crossbar = &mut self.crossbars[copy.0];
+        self.explored -= usize::from(crossbar.explored);
         crossbar.copy_of = Some((original.0, original.1 - copy.1));
         Ok(std::mem::take(&mut crossbar.ports).into_iter().map(|(port, peer)| ((copy.0, port), peer)).collect())
     }
