@@ -44,6 +44,8 @@ const FLAGS: &[Flag] = flags! {
         => |parser, values| parser.set_parameter(&values[0].to_string_lossy(), &values[1]);
     "bind-to" ("WHAT") "bind each rank to its share of the cores (the default), none, hwthread, core or package"
         => |parser, values| parser.set_parameter(param::launch::BIND_TO.entry.name, &values[0]);
+    "fabric-map" ("FILE") "look up each host's switch in this map of the network; see `muster fabric --help`"
+        => |parser, values| parser.set_parameter(param::fabric::FABRIC_MAP.entry.name, &values[0]);
     "timeout" ("SECONDS") "end the job after this long; also MPIEXEC_TIMEOUT"
         => |parser, values| seconds(&values[0]).map(|limit| parser.timeout = Some(limit));
     "tag-output" "l" () "start each line of output with its rank"
@@ -143,6 +145,8 @@ impl Parser {
 
     fn finish(self) -> Result<Plan> {
         let Self { mut plan, environment, mut timeout, .. } = self;
+        #[cfg(feature = "fabric")]
+        let environment = Vec::from_iter(environment.into_iter().chain(crate::fabric::switch_variable()?));
         let alone = plan.programs.len() == 1;
         for program in &mut plan.programs {
             program.environment.splice(..0, environment.iter().cloned());

@@ -1,6 +1,7 @@
 //! The types that a parameter can have, and how users write their values.
 
 use std::fmt;
+use std::sync::Mutex;
 use std::time::Duration;
 
 type Units = [(&'static str, u64)];
@@ -21,6 +22,9 @@ const BYTE_UNITS: &Units = &[
 ];
 const TIME_UNITS: &Units = &[("s", 1_000_000_000), ("ms", 1_000_000), ("us", 1_000), ("ns", 1)];
 
+/// The values of [`Kind::Text`] that have been set.
+static TEXTS: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
 #[derive(Clone, Copy, Debug)]
 pub enum Kind {
     Flag,
@@ -34,6 +38,8 @@ pub enum Kind {
     Choice(&'static [&'static str]),
     /// Some of these transports, kept as a bit for each.
     Set(&'static [&'static str]),
+    /// Kept as its position among the texts, from 1. The empty text is 0.
+    Text,
 }
 
 impl Kind {
@@ -48,6 +54,12 @@ impl Kind {
             Self::Time if text == "0" => Some(0),
             Self::Time => parse_scaled(text, TIME_UNITS),
             Self::Choice(words) => position(words),
+            Self::Text if text.is_empty() => Some(0),
+            Self::Text => {
+                let mut texts = TEXTS.lock().unwrap();
+                texts.push(text.to_owned());
+                Some(texts.len() as u64)
+            }
             Self::Set(words) => parse_set(text, words),
         }
     }
@@ -59,6 +71,7 @@ impl Kind {
             Self::Size(..) => print_scaled(value, BYTE_UNITS),
             Self::Time => print_scaled(value, TIME_UNITS),
             Self::Choice(words) => words[value as usize].to_owned(),
+            Self::Text => String::from_stored(value),
             Self::Set(words) => {
                 Vec::from_iter((0..).zip(words).filter(|(at, _)| value >> at & 1 == 1).map(|(_, &word)| word)).join(",")
             }
@@ -73,6 +86,7 @@ impl fmt::Display for Kind {
             Self::Flag => f.write_str("true or false"),
             Self::Count(least, most) => write!(f, "a whole number from {least} to {most}"),
             Self::Size(least, most) => write!(f, "a size from {} to {}", self.print(least), self.print(most)),
+            Self::Text => f.write_str("text"),
             Self::Time => f.write_str("a time in ns, us, ms or s, such as 20us"),
             Self::Choice(words) => write!(f, "one of {}", words.join(", ")),
             Self::Set(words) => {
@@ -125,6 +139,12 @@ impl Value for usize {
     #[inline]
     fn from_stored(stored: u64) -> Self {
         stored as Self
+    }
+}
+
+impl Value for String {
+    fn from_stored(stored: u64) -> Self {
+        stored.checked_sub(1).map_or_else(Self::new, |at| TEXTS.lock().unwrap()[at as usize].clone())
     }
 }
 

@@ -2,6 +2,7 @@
 //! command line and the listings all come from it, and code reaches the value only through [`Param::get`].
 
 pub mod coll;
+pub mod fabric;
 pub mod io;
 mod kind;
 pub mod launch;
@@ -18,6 +19,7 @@ use crate::{Result, error};
 
 pub static LAYERS: &[(&str, &[&Entry])] = &[
     ("coll", coll::ALL),
+    ("fabric", fabric::ALL),
     ("io", io::ALL),
     ("launch", launch::ALL),
     ("stream", stream::ALL),

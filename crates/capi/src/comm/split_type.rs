@@ -3,6 +3,7 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::path::Path;
 
+use muster_base::param::fabric::SWITCH;
 use muster_base::{Result, hardware};
 use muster_engine::{Comm, runtime};
 use rustix::thread::{CpuSet, sched_getaffinity};
@@ -17,14 +18,16 @@ const RESOURCE_KEY: &str = "mpi_hw_resource_type";
 
 #[derive(Clone, Copy)]
 enum Resource {
+    Switch,
     Host,
     Package,
     Core,
     Thread,
 }
 
-/// Largest first, by the names that other MPIs take from hwloc.
-const RESOURCES: [(&str, Resource); 4] = [
+/// Largest first. Within a host, by the names that other MPIs take from hwloc.
+const RESOURCES: [(&str, Resource); 5] = [
+    ("muster://Switch", Resource::Switch),
     ("hwloc://Machine", Resource::Host),
     ("hwloc://Package", Resource::Package),
     ("hwloc://Core", Resource::Core),
@@ -39,6 +42,7 @@ impl Resource {
     fn named(name: &str) -> Option<Self> {
         match name.to_ascii_lowercase().trim_start_matches("hwloc://") {
             "mpi_shared_memory" | "machine" => Some(Self::Host),
+            "muster://switch" | "switch" => Some(Self::Switch),
             "package" | "socket" => Some(Self::Package),
             "core" => Some(Self::Core),
             "pu" | "hwthread" => Some(Self::Thread),
@@ -59,6 +63,7 @@ impl Resource {
             all.into_iter().filter(move |core| core.threads.iter().any(|thread| allowed.contains(thread)))
         };
         let instances: Vec<i64> = match self {
+            Self::Switch => return Some(SWITCH.get()).filter(|name| !name.is_empty()).map(color),
             Self::Host => vec![0],
             Self::Package => cores().map(|core| core.package).collect(),
             Self::Core => cores().map(|core| core.threads[0] as i64).collect(),
@@ -78,14 +83,17 @@ pub fn get_hw_resource_info() -> Result<Handle> {
 /// Splits by the largest resource that sets some ranks apart from others.
 fn split_unguided(comm: &Comm, key: i32) -> Result<Option<(Comm, &'static str)>> {
     // Ranks that passed `MPI_UNDEFINED` take part in one split, so that must come first.
-    let on_host = comm.split(Resource::Host.instance(), key)?.expect("every rank has a host");
-    if on_host.size() < comm.size() {
-        return Ok(Some((on_host, RESOURCES[0].0)));
-    }
-    for &(name, resource) in &RESOURCES[1..] {
+    let willing = comm.split(Some(0), key)?.expect("a color was given");
+    for (name, resource) in RESOURCES {
         let own = resource.instance();
-        if comm.allgather(&[own.unwrap_or(0)])?.iter().any(|&other| other != own.unwrap_or(0)) {
-            return Ok(comm.split(own, key)?.map(|part| (part, name)));
+        let all = willing.allgather(&[own.unwrap_or(0)])?;
+        // A host that the map lacks must not lose its ranks, so then the switches are passed over.
+        if matches!(resource, Resource::Switch) && all.contains(&0) {
+            continue;
+        }
+        let is_subset = matches!(resource, Resource::Host) && willing.size() < comm.size();
+        if is_subset || all.iter().any(|&other| other != own.unwrap_or(0)) {
+            return Ok(willing.split(own, key)?.map(|part| (part, name)));
         }
     }
     Ok(None)

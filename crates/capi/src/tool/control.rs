@@ -1,4 +1,4 @@
-//! Control variables: one for each parameter of the registry.
+//! Control variables: one for each parameter of the registry that is not text.
 
 use std::sync::LazyLock;
 
@@ -12,7 +12,8 @@ use crate::handle::Handle;
 
 /// Each with the name of its layer.
 pub(super) static CONTROLS: LazyLock<Vec<(&str, &Entry)>> = LazyLock::new(|| {
-    param::LAYERS.iter().flat_map(|&(layer, entries)| entries.iter().map(move |&entry| (layer, entry))).collect()
+    let all = param::LAYERS.iter().flat_map(|&(layer, entries)| entries.iter().map(move |&entry| (layer, entry)));
+    all.filter(|(_, entry)| !matches!(entry.kind, Kind::Text)).collect()
 });
 
 /// The names of the values of a parameter that is an `int` with an enumeration. The others are 64-bit numbers.
@@ -20,7 +21,7 @@ fn words(entry: &Entry) -> Option<&'static [&'static str]> {
     match entry.kind {
         Kind::Flag => Some(&["false", "true"]),
         Kind::Choice(words) => Some(words),
-        Kind::Count(..) | Kind::Size(..) | Kind::Time | Kind::Set(_) => None,
+        Kind::Count(..) | Kind::Size(..) | Kind::Time | Kind::Set(_) | Kind::Text => None,
     }
 }
 

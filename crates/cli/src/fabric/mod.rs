@@ -1,13 +1,16 @@
 //! `muster fabric`.
 
+mod job;
+
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+pub use job::switch_variable;
 use lexopt::{Arg, Parser, ValueExt};
 use muster_base::{Result, ensure, error};
-use muster_fabric::{Card, Engine, Map, file, mapper};
+use muster_fabric::{Card, Engine, Map, file, hostlist, mapper};
 
 use crate::{print, warn};
 
@@ -20,6 +23,8 @@ struct Arguments {
     source_routes: Option<PathBuf>,
     guid2lid: Option<PathBuf>,
     cards: Vec<Card>,
+    hosts: Vec<(String, u32)>,
+    by_switch: bool,
     slurm: bool,
     engine: Option<Engine>,
     effort: Option<u32>,
@@ -38,6 +43,7 @@ pub fn main(mut words: Vec<OsString>) -> Result<ExitCode> {
         "check" => (&[], "a map and routes"),
         "diff" => (&[], "two maps"),
         "draw" => (&["output"], "a map, and perhaps routes"),
+        "place" => (&["host", "map-by"], "a map"),
         "mapper" => return run_mapper(&words),
         _ => return Err(error!(Arg, "there is no command `fabric {command}`; see `muster fabric --help`")),
     };
@@ -60,6 +66,7 @@ pub fn main(mut words: Vec<OsString>) -> Result<ExitCode> {
             print(changes.iter().map(|change| format!("{change}\n")).collect::<String>())
                 .map(|_| status(changes.is_empty()))
         }
+        ("place", [map]) => place(map, &arguments),
         ("draw", [map]) => draw(map, None, &arguments),
         ("draw", [map, routes]) => draw(map, Some(routes), &arguments),
         _ => Err(misuse(&format_args!("it takes {files}"))),
@@ -70,13 +77,20 @@ impl Arguments {
     fn parse(words: Vec<OsString>, options: &[&str]) -> Result<Self, lexopt::Error> {
         let (mut parser, mut this) = (Parser::from_args(words), Self::default());
         while let Some(argument) = parser.next()? {
-            match if argument == Arg::Short('o') { Arg::Long("output") } else { argument } {
+            let argument = match argument {
+                Arg::Short('o') => Arg::Long("output"),
+                Arg::Short('H') => Arg::Long("host"),
+                other => other,
+            };
+            match argument {
                 Arg::Value(file) => this.files.push(file.into()),
                 Arg::Long(name) if !options.contains(&name) => return Err(Arg::Long(name).unexpected()),
                 Arg::Long("output") => this.output = Some(parser.value()?.into()),
                 Arg::Long("source-routes") => this.source_routes = Some(parser.value()?.into()),
                 Arg::Long("guid2lid") => this.guid2lid = Some(parser.value()?.into()),
                 Arg::Long("card") => this.cards.push(parser.value()?.parse()?),
+                Arg::Long("host") => this.hosts.extend(parser.value()?.parse_with(hostlist::expand_with_slots)?),
+                Arg::Long("map-by") => this.by_switch = choice(&mut parser, &[("slot", false), ("switch", true)])?,
                 Arg::Long("effort") => this.effort = Some(parser.value()?.parse()?),
                 Arg::Long("format") => this.slurm = choice(&mut parser, &[("ibnetdiscover", false), ("slurm", true)])?,
                 Arg::Long("engine") => {
@@ -174,6 +188,21 @@ fn draw(map: &Path, routes: Option<&Path>, arguments: &Arguments) -> Result<Exit
     };
     let picture = muster_fabric::draw(&fabric, &report)?;
     arguments.emit(|out| out.write_all(picture.as_bytes()))
+}
+
+fn place(map: &Path, arguments: &Arguments) -> Result<ExitCode> {
+    let (hierarchy, hosts) = (Map::read(map)?.into_hierarchy()?, &arguments.hosts);
+    ensure!(!hosts.is_empty(), Arg, "fabric place: name the hosts with -H HOST[:SLOTS],...");
+    for (host, _) in hosts.iter().filter(|(host, _)| hierarchy.switch_of(host).is_none()) {
+        warn(format_args!("{} has no host {host}", hierarchy.source));
+    }
+    arguments.emit(|out| {
+        hierarchy.place(hosts, arguments.by_switch).map(|host| &hosts[host].0).enumerate().try_for_each(
+            |(rank, host)| {
+                writeln!(out, "{host} # rank {rank}, switch {}", hierarchy.switch_of(host).unwrap_or("unknown"))
+            },
+        )
+    })
 }
 
 fn run_mapper(words: &[OsString]) -> Result<ExitCode> {
