@@ -3,6 +3,7 @@
 pub mod bytes;
 mod error;
 pub mod hardware;
+pub mod memory;
 pub mod param;
 pub mod system;
 

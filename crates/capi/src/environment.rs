@@ -159,8 +159,10 @@ pub fn pcontrol(_level: i32) -> Result<()> {
 
 pub fn alloc_mem(size: usize, hints: Hints) -> Result<*mut u8> {
     const CACHE_LINE: usize = 64;
-    let asked = hints.get("mpi_minimum_memory_alignment").and_then(|text| text.parse::<usize>().ok());
-    let alignment = asked.filter(|bytes| bytes.is_power_of_two()).unwrap_or(0).max(CACHE_LINE);
+    let alignment = crate::rma::alignment(&hints).max(CACHE_LINE);
+    if let Some(shared) = muster_engine::rma::memory::allocate(size, alignment)? {
+        return Ok(shared);
+    }
     let mut memory = std::ptr::null_mut();
     // SAFETY: the alignment is a power of two and a multiple of a pointer's size.
     let failure = unsafe { libc::posix_memalign(&mut memory, alignment, size) };
@@ -170,6 +172,10 @@ pub fn alloc_mem(size: usize, hints: Hints) -> Result<*mut u8> {
 
 pub(crate) fn free_mem(base: *mut u8) -> Result<()> {
     // SAFETY: the program got it from `alloc_mem`.
-    unsafe { libc::free(base.cast()) };
+    unsafe {
+        if !muster_engine::rma::memory::free(base) {
+            libc::free(base.cast());
+        }
+    }
     Ok(())
 }

@@ -53,6 +53,7 @@ pub mod objects;
 pub mod op;
 pub mod p2p;
 pub mod request;
+pub mod rma;
 pub mod session;
 pub mod tool;
 pub mod topology;

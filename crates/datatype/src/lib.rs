@@ -6,6 +6,7 @@
 
 mod bounds;
 mod buffer;
+mod category;
 mod construct;
 mod datatype;
 mod decode;

@@ -15,6 +15,7 @@ pub mod group;
 pub mod p2p;
 mod progress;
 pub mod request;
+pub mod rma;
 pub mod runtime;
 pub mod statistics;
 pub mod topology;

@@ -155,6 +155,10 @@ impl Runtime {
         self.lane(index)
     }
 
+    pub(crate) fn segment(&self) -> &'static muster_transport::shm::Segment {
+        self.network.segment()
+    }
+
     pub(crate) fn doorbell(&self) -> &Doorbell {
         self.doorbell
     }

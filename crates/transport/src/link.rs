@@ -64,6 +64,10 @@ impl Network {
         (Outlet { near: self.near, shm, stream }, inlet)
     }
 
+    pub fn segment(&self) -> &'static Segment {
+        self.segment
+    }
+
     /// Rung when a frame arrives for this process on any lane.
     pub fn doorbell(&self) -> &'static Doorbell {
         self.segment.doorbell(self.segment.rank())

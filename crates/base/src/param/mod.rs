@@ -6,6 +6,7 @@ pub mod fabric;
 pub mod io;
 mod kind;
 pub mod launch;
+pub mod rma;
 pub mod stream;
 pub mod transport;
 
@@ -22,6 +23,7 @@ pub static LAYERS: &[(&str, &[&Entry])] = &[
     ("fabric", fabric::ALL),
     ("io", io::ALL),
     ("launch", launch::ALL),
+    ("rma", rma::ALL),
     ("stream", stream::ALL),
     ("transport", transport::ALL),
 ];

@@ -139,7 +139,7 @@ fn barrier_on_every_core() {
         .expect("the kernel offered membarrier and then refused it");
 }
 
-fn wait_for(mut condition: impl FnMut() -> bool) {
+pub fn wait_for(mut condition: impl FnMut() -> bool) {
     let mut tries = 0u32;
     while !condition() {
         tries += 1;

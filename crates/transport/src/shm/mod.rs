@@ -5,6 +5,7 @@
 //! touched only when used, so memory grows with the ranks and not with the pairs.
 
 mod doorbell;
+mod heap;
 mod pool;
 mod receiver;
 mod ring;
@@ -12,6 +13,7 @@ mod segment;
 mod sender;
 
 pub use doorbell::Doorbell;
+pub use heap::{Claim, Heap, Mapping};
 pub use pool::Shared;
 pub use receiver::{Kept, Payload, Receiver, Tap};
 pub use segment::Segment;

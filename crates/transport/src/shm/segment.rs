@@ -84,6 +84,11 @@ impl Segment {
         self.size
     }
 
+    /// Where in the file the heap may begin.
+    pub(super) fn end(&self) -> usize {
+        self.pools.end
+    }
+
     fn knock_bytes(size: usize) -> usize {
         size.div_ceil(8).next_multiple_of(APART)
     }

@@ -1,0 +1,193 @@
+//! Making and closing windows. Near members share one block of their heap: the board, and then the memory that the
+//! window allocates for them.
+
+use std::ptr::null_mut;
+use std::sync::Arc;
+
+use muster_base::{Result, ensure};
+use rustix::param::page_size;
+
+use super::board::{Apart, Board};
+use super::courier::Courier;
+use super::memory::{self, Block, heap};
+use super::{Flavor, Member, Part, Window};
+use crate::file::agree;
+use crate::{Comm, Context, runtime};
+
+/// With more members, a message to each costs more than a flush and a barrier.
+const MOST_MARKED: u32 = 8;
+
+/// How a window's allocated memory is laid out.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Placement {
+    /// Whether every member must be able to load from and store to every other's memory.
+    pub shared: bool,
+    /// Whether the members' memory may have gaps between, even so.
+    pub gaps: bool,
+    /// The least alignment, as a power of two, or 0.
+    pub alignment: usize,
+}
+
+/// What each member tells the others.
+#[derive(Clone, Copy)]
+struct Card {
+    context: u64,
+    size: usize,
+    unit: usize,
+    /// Equal among near members. 0 for one that is near nobody.
+    heap: u64,
+    doorbell: u32,
+    /// Where in the heap the memory is that the member brought, or 0.
+    offset: u64,
+    gaps: bool,
+    alignment: usize,
+}
+
+impl Card {
+    fn exchange(self, comm: &Comm) -> Result<Vec<Self>> {
+        let Self { context, size, unit, heap, doorbell, offset, gaps, alignment } = self;
+        let words = [context, size as u64, unit as u64, heap, doorbell.into(), offset, gaps.into(), alignment as u64];
+        let card = |&[context, size, unit, heap, doorbell, offset, gaps, alignment]: &[u64; 8]| {
+            let [size, unit, alignment] = [size, unit, alignment].map(|word| word as usize);
+            Self { context, size, unit, heap, doorbell: doorbell as u32, offset, gaps: gaps != 0, alignment }
+        };
+        Ok(comm.allgather(&words)?.as_chunks().0.iter().map(card).collect())
+    }
+}
+
+/// The block of this process and the members near it.
+struct Layout {
+    /// By seat, the member's rank and where its allocated memory starts.
+    seats: Vec<(usize, usize)>,
+    board: usize,
+    len: usize,
+    alignment: usize,
+}
+
+impl Layout {
+    fn new(cards: &[Card], own: usize, flavor: Flavor) -> Self {
+        let is_near = |&rank: &usize| rank == own || cards[own].heap != 0 && cards[rank].heap == cards[own].heap;
+        let near: Vec<_> = (0..cards.len()).filter(is_near).collect();
+        let board = near.len() * Board::stride(cards.len() as u32);
+        let is_packed = flavor == Flavor::Shared && !cards.iter().all(|card| card.gaps);
+        let alignment = near.iter().fold(align_of::<Apart<u8>>(), |most, &rank| most.max(cards[rank].alignment));
+        let round = |at: usize, to: usize| at.checked_next_multiple_of(to).unwrap_or(usize::MAX);
+        let mut len = if is_packed { round(board, alignment.max(page_size())) } else { board };
+        let mut place = |rank: usize| {
+            let size = if matches!(flavor, Flavor::Allocate | Flavor::Shared) { cards[rank].size } else { 0 };
+            // Pages of its own lie near the member's core.
+            let own_pages = if size >= page_size() { page_size() } else { 1 };
+            let start = if is_packed { len } else { round(len, alignment.max(own_pages)) };
+            len = start.saturating_add(size);
+            (rank, start)
+        };
+        Self { seats: near.iter().map(|&rank| place(rank)).collect(), board, len, alignment }
+    }
+}
+
+/// These calls are collective. When memory runs out for one member, they fail on all.
+impl Window {
+    /// A window on the caller's memory.
+    ///
+    /// # Safety
+    /// The memory stays valid until the window is closed.
+    pub unsafe fn create(comm: &Comm, part: Part) -> Result<Self> {
+        Self::new(comm, Flavor::Create, part, Placement::default())
+    }
+
+    pub fn allocate(comm: &Comm, size: usize, unit: usize, placement: Placement) -> Result<Self> {
+        let flavor = if placement.shared { Flavor::Shared } else { Flavor::Allocate };
+        Self::new(comm, flavor, Part { base: null_mut(), size, unit }, placement)
+    }
+
+    pub fn dynamic(comm: &Comm) -> Result<Self> {
+        Self::new(comm, Flavor::Dynamic, Part { base: null_mut(), size: 0, unit: 1 }, Placement::default())
+    }
+
+    fn new(parent: &Comm, flavor: Flavor, part: Part, placement: Placement) -> Result<Self> {
+        let (runtime, own) = (runtime::get(), parent.rank() as usize);
+        let shares = flavor == Flavor::Shared || memory::is_shared_with_any(parent.group().peers());
+        let card = Card {
+            context: runtime.mint_context().0,
+            size: part.size,
+            unit: part.unit,
+            // A heap that cannot be opened is reported below, where the members agree.
+            heap: heap().ok().filter(|_| shares).map_or(0, |heap| heap.identity()),
+            doorbell: runtime.segment().rank(),
+            offset: memory::offset_of(part.base, part.size).unwrap_or(0),
+            gaps: placement.gaps,
+            alignment: placement.alignment,
+        };
+        let cards = card.exchange(parent)?;
+        let comm = parent.with_context(Context(cards[0].context));
+        let layout = Layout::new(&cards, own, flavor);
+        let own_seat = layout.seats.iter().position(|&(rank, _)| rank == own).expect("a member is near itself");
+        let allocates = matches!(flavor, Flavor::Allocate | Flavor::Shared);
+        let all_near = layout.seats.len() == cards.len();
+        let is_shareable = |card: &Card| allocates || card.offset != 0;
+        let needs_courier = cards.len() > 1
+            && !(all_near
+                && flavor != Flavor::Dynamic
+                && cards.iter().all(|card| is_shareable(card) || card.size == 0));
+
+        let claim = (own_seat == 0).then(|| heap()?.claim(layout.len)).transpose();
+        let offsets =
+            comm.allgather(&[claim.as_ref().ok().and_then(Option::as_ref).map_or(0, |claim| claim.offset())])?;
+        let offset = offsets[layout.seats[0].0];
+        let mut members: Box<[_]> = cards.iter().map(Member::far).collect();
+        let mut views = Vec::new();
+        let mut build = || {
+            let heap = heap()?;
+            ensure!(all_near || flavor != Flavor::Shared, RmaShared, "not all ranks of the communicator share memory");
+            if offset == 0 {
+                return Ok(None);
+            }
+            heap.reserve(offset, if own_seat == 0 { layout.board } else { 0 })?;
+            heap.reserve(offset + layout.seats[own_seat].1 as u64, if allocates { part.size } else { 0 })?;
+            let block = Block::map(offset, layout.len, layout.alignment)?;
+            for (seat, &(rank, start)) in (0..).zip(&layout.seats) {
+                let (member, card) = (&mut members[rank], &cards[rank]);
+                member.seat = Some(seat);
+                member.direct = rank == own || is_shareable(card) || !needs_courier;
+                if allocates {
+                    member.part.base = block.base().wrapping_add(start);
+                } else if rank == own {
+                    member.part.base = part.base;
+                } else if card.offset != 0 && card.size > 0 {
+                    member.part.base = views.push_mut(heap.map(card.offset, card.size, 1)?).base();
+                }
+            }
+            Ok(Some(block))
+        };
+        // The claim outlasts the agreement, so that no member reserves pages after they have been given back.
+        let built = claim.as_ref().map_err(Clone::clone).and_then(|_| build());
+        let block = agree::outcome(&comm, built)?.expect("a member without a block has met another's error");
+
+        let doorbells =
+            layout.seats.iter().map(|&(rank, _)| runtime.segment().doorbell(cards[rank].doorbell)).collect();
+        // SAFETY: the block is new, and the first near member has reserved its seats.
+        let board = Arc::new(unsafe { Board::new(block.owning(claim?), comm.size(), own_seat as u32, doorbells) });
+        let regions = (flavor == Flavor::Dynamic).then(Arc::default);
+        let base = members[own].part.base;
+        let courier = needs_courier.then(|| Courier::start(&comm, board.clone(), base, regions.clone()));
+        let none_direct = !cards.iter().any(|card| card.heap != 0 && is_shareable(card));
+        let marks_fences = needs_courier && none_direct && comm.size() <= MOST_MARKED && flavor != Flavor::Dynamic;
+        let epochs = Default::default();
+        Ok(Self { comm, flavor, members, board, courier, regions, epochs, marks_fences, _views: views })
+    }
+
+    /// Once it has succeeded, no member reaches this process's memory any more.
+    pub fn close(&self) -> Result<()> {
+        self.check_idle()?;
+        self.comm.barrier()?;
+        self.courier.as_ref().inspect(|courier| courier.stop());
+        Ok(())
+    }
+}
+
+impl Member {
+    fn far(card: &Card) -> Self {
+        let part = Part { base: null_mut(), size: card.size, unit: card.unit };
+        Self { part, seat: None, direct: false, access: Default::default() }
+    }
+}
