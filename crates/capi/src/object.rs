@@ -30,12 +30,10 @@ struct Indices {
     next: u32,
 }
 
-#[inline(always)]
 fn index_of(handle: Handle) -> usize {
     handle.0 as usize % (1 << INDEX_BITS)
 }
 
-#[inline(always)]
 fn slot(handle: Handle) -> Option<&'static AtomicPtr<Common>> {
     let index = index_of(handle);
     FIRST.get(index).or_else(|| LATER[index / CHUNK].get()?.get(index % CHUNK))
@@ -87,7 +85,6 @@ pub struct Common {
 }
 
 impl Common {
-    #[inline(always)]
     pub fn find(handle: Handle) -> Option<&'static Self> {
         // SAFETY: a slot is null or points to a live object; see the module's text.
         unsafe { slot(handle)?.load(Acquire).as_ref() }.filter(|common| common.handle == handle)
@@ -180,19 +177,25 @@ impl<T: Data> Object<T> {
 
     #[inline(always)]
     pub fn find(handle: Handle) -> Option<&'static Self> {
-        let object = slot(handle)?.load(Acquire);
+        // A later index wraps round to a slot whose object has another handle.
+        Self::in_slot(&FIRST[handle.0 as usize % CHUNK], handle).or_else(|| Self::find_slowly(handle))
+    }
+
+    #[inline(always)]
+    fn in_slot(slot: &AtomicPtr<Common>, handle: Handle) -> Option<&'static Self> {
+        let object = slot.load(Acquire);
         // SAFETY: as in `Common::find`. `common` is the first field, and each kind has one type of data.
-        unsafe {
-            match object.as_ref() {
-                Some(common) => (common.handle == handle && common.kind == T::KIND).then(|| &*object.cast()),
-                None => Self::first_use(handle),
-            }
-        }
+        unsafe { object.as_ref().filter(|own| own.handle == handle && own.kind == T::KIND).map(|_| &*object.cast()) }
     }
 
     #[cold]
-    fn first_use(handle: Handle) -> Option<&'static Self> {
-        handle.is_predefined().then(|| T::predefined(handle))?.map(|data| Self::predefine(handle, data))
+    #[inline(never)]
+    fn find_slowly(handle: Handle) -> Option<&'static Self> {
+        if handle.is_predefined() {
+            T::predefined(handle).map(|data| Self::predefine(handle, data))
+        } else {
+            Self::in_slot(slot(handle)?, handle)
+        }
     }
 
     #[inline(always)]
