@@ -1,5 +1,7 @@
 //! `libmpi.so.40`: Muster under the ABI of Open MPI.
 
+mod cxx;
+
 include!(concat!(env!("OUT_DIR"), "/abi.rs"));
 
 /// The predefined attribute callbacks: null copy, duplicate and null delete.
