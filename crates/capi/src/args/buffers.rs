@@ -108,7 +108,14 @@ impl Deferred {
     #[inline(always)]
     pub fn check_times(self, blocks: usize) -> Result<Buffer<'static>> {
         let count = natural(self.count, Class::Count, self.names[1])?;
-        self.address().buffer(count.saturating_mul(blocks), &committed(self.datatype, self.names[2])?.datatype)
+        match committed(self.datatype, self.names[2]) {
+            Ok(object) => self.address().buffer(count.saturating_mul(blocks), &object.datatype),
+            // MPICH lets a program leave the datatype of an empty buffer null.
+            Err(_) if count == 0 && self.datatype.decode() == crate::constants::MPI_DATATYPE_NULL => {
+                Ok(Buffer::empty())
+            }
+            Err(error) => Err(error),
+        }
     }
 }
 

@@ -53,25 +53,21 @@ fn state(slot: HandleSlot) -> Result<State> {
     optional(slot.get())?.map_or(Ok(State::Inactive), Request::state)
 }
 
+/// Ends a call that completes one request.
 #[inline(always)]
-fn report(completion: &Completion, status: Status) {
+pub fn conclude(completion: Completion, status: Status) -> Result<()> {
     status.report(completion.status);
     if completion.idle {
         status.set_error(0);
     }
-}
-
-/// Ends a call that completes one request.
-#[inline(always)]
-pub fn conclude(completion: Completion, status: Status) -> Result<()> {
-    report(&completion, status);
     completion.error.map_or(Ok(()), |error| {
         errors::blame_context(completion.context);
         Err(error)
     })
 }
 
-/// The statuses of a call that completes several requests. Their error fields are set only if one fails.
+/// The statuses of a call that completes several requests. Their error fields are set even if none fails, since
+/// programs written for other MPIs read them.
 struct Reports {
     statuses: Statuses,
     count: usize,
@@ -86,27 +82,19 @@ impl Reports {
 
     #[inline(always)]
     fn collect(&mut self, manner: Manner, index: usize, slot: HandleSlot) -> Result<()> {
-        if manner == Manner::Peek || self.failure.is_some() || !wait_plain(slot, self.statuses.at(self.count)) {
-            self.add(index, manner.collect(slot)?);
-        }
+        let status = self.statuses.at(self.count);
         self.count += 1;
+        status.set_error(0);
+        if manner != Manner::Peek && wait_plain(slot, status) {
+            return Ok(());
+        }
+        let completion = manner.collect(slot)?;
+        status.report(completion.status);
+        if let Some(error) = completion.error {
+            status.set_error(errors::code(&error));
+            self.failure.get_or_insert((index, completion.context, error));
+        }
         Ok(())
-    }
-
-    fn add(&mut self, index: usize, completion: Completion) {
-        report(&completion, self.statuses.at(self.count));
-        if completion.error.is_some() || self.failure.is_some() {
-            self.add_error(index, completion.context, completion.error);
-        }
-    }
-
-    #[cold]
-    fn add_error(&mut self, index: usize, context: Context, error: Option<Error>) {
-        self.statuses.at(self.count).set_error(error.as_ref().map_or(0, errors::code));
-        if let (None, Some(error)) = (&self.failure, error) {
-            (0..self.count).for_each(|earlier| self.statuses.at(earlier).set_error(0));
-            self.failure = Some((index, context, error));
-        }
     }
 
     #[inline(always)]

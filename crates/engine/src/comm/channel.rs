@@ -204,6 +204,12 @@ impl muster_coll::Channel for Channel<'_> {
     }
 
     #[inline(always)]
+    fn is_idle(&self) -> bool {
+        // SAFETY: as in `post_deferred`.
+        self.tally.get().is_none() && unsafe { &*self.deferred.as_ptr() }.is_none()
+    }
+
+    #[inline(always)]
     fn outcome(&self) -> Result<()> {
         debug_assert!(self.deferred.take().is_none(), "a collective call ended without settling");
         let Some(id) = self.tally.take() else { return Ok(()) };

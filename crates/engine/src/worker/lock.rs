@@ -6,16 +6,14 @@
 
 use std::cell::UnsafeCell;
 use std::ops::{Deref, DerefMut};
-use std::sync::LazyLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicUsize, compiler_fence};
 
-use rustix::thread::{MembarrierCommand, membarrier, membarrier_query};
+use super::threads::{
+    AtomicBool, AtomicUsize, STREAK, has_heavy_fence, heavy_fence, light_fence, this_thread, wait_for,
+};
 
 /// Threads that can ever hold the bias. A seat is for life: a former holder may still mark it before it sees the change.
 const SEATS: usize = 64;
-/// Consecutive uses that earn the bias. They cost about as much as withdrawing it does.
-const STREAK: u32 = 256;
 
 #[repr(align(128))]
 struct Apart<T>(T);
@@ -44,28 +42,12 @@ pub struct Guard<'a, T> {
     mark: &'a AtomicBool,
 }
 
-#[inline(always)]
-fn this_thread() -> usize {
-    let address: usize;
-    // SAFETY: the x86-64 TLS ABI keeps the address of the thread's control block in its first word.
-    #[cfg(target_arch = "x86_64")]
-    unsafe {
-        std::arch::asm!("mov {}, fs:0", out(reg) address, options(nostack, pure, readonly, preserves_flags));
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    {
-        // SAFETY: it has no preconditions.
-        address = unsafe { libc::pthread_self() } as usize;
-    }
-    address * SEATS
-}
-
 impl<T> BiasedLock<T> {
     pub fn new(value: T) -> Self {
         Self {
             bias: Apart(AtomicUsize::new(0)),
             last_thread: AtomicUsize::new(0),
-            seats: [const { AtomicBool::new(false) }; SEATS],
+            seats: std::array::from_fn(|_| AtomicBool::new(false)),
             held: AtomicBool::new(false),
             history: UnsafeCell::new(History { streak: 0, seated: Vec::new() }),
             value: UnsafeCell::new(value),
@@ -75,12 +57,12 @@ impl<T> BiasedLock<T> {
     /// Not reentrant.
     #[inline(always)]
     pub fn lock(&self) -> Guard<'_, T> {
-        let (me, bias) = (this_thread(), self.bias.0.load(Relaxed));
+        let (me, bias) = (this_thread() * SEATS, self.bias.0.load(Relaxed));
         if bias ^ me < SEATS {
             let seat = &self.seats[bias % SEATS];
             debug_assert!(!seat.load(Relaxed), "the worker's lock is not reentrant");
             seat.store(true, Relaxed);
-            compiler_fence(SeqCst);
+            light_fence();
             if self.bias.0.load(Acquire) == bias {
                 return Guard { value: &self.value, mark: seat };
             }
@@ -96,16 +78,16 @@ impl<T> BiasedLock<T> {
             0 => self.last_thread.load(Relaxed),
             bias => bias - bias % SEATS,
         };
-        user == this_thread() || user == 0
+        user == this_thread() * SEATS || user == 0
     }
 
     #[cold]
     fn lock_unbiased(&self, me: usize) {
-        wait_for(|| !self.held.load(Relaxed) && !self.held.swap(true, Acquire));
+        wait_for(|| !self.held.load(Relaxed) && self.held.compare_exchange(false, true, Acquire, Relaxed).is_ok());
         let bias = self.bias.0.load(Relaxed);
         if bias != 0 {
             self.bias.0.store(0, SeqCst);
-            barrier_on_every_core();
+            heavy_fence();
             wait_for(|| !self.seats[bias % SEATS].load(Acquire));
         }
         // SAFETY: we hold `held`.
@@ -116,79 +98,12 @@ impl<T> BiasedLock<T> {
             _ => 0,
         };
         self.last_thread.store(me, Relaxed);
-        if history.streak == STREAK && *CAN_BIAS {
+        if history.streak == STREAK && has_heavy_fence() {
             let seat = history.seated.iter().position(|&thread| thread == me).unwrap_or(history.seated.len());
             if seat < SEATS {
                 history.seated.resize(history.seated.len().max(seat + 1), me);
                 self.bias.0.store(me + seat, Relaxed);
             }
         }
-    }
-}
-
-static CAN_BIAS: LazyLock<bool> =
-    LazyLock::new(|| membarrier_query().contains_command(MembarrierCommand::PrivateExpedited));
-
-fn barrier_on_every_core() {
-    // Registering waits for a kernel grace period once there are threads, so only programs that need it pay.
-    membarrier(MembarrierCommand::PrivateExpedited)
-        .or_else(|_| {
-            membarrier(MembarrierCommand::RegisterPrivateExpedited)?;
-            membarrier(MembarrierCommand::PrivateExpedited)
-        })
-        .expect("the kernel offered membarrier and then refused it");
-}
-
-pub fn wait_for(mut condition: impl FnMut() -> bool) {
-    let mut tries = 0u32;
-    while !condition() {
-        tries += 1;
-        if tries < 32 { std::hint::spin_loop() } else { std::thread::yield_now() }
-    }
-}
-
-impl<T> Deref for Guard<'_, T> {
-    type Target = T;
-
-    #[inline(always)]
-    fn deref(&self) -> &T {
-        // SAFETY: the guard is the only way to the value.
-        unsafe { &*self.value.get() }
-    }
-}
-
-impl<T> DerefMut for Guard<'_, T> {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut T {
-        // SAFETY: the guard is the only way to the value.
-        unsafe { &mut *self.value.get() }
-    }
-}
-
-impl<T> Drop for Guard<'_, T> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        self.mark.store(false, Release);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn no_update_is_lost_while_the_bias_moves() {
-        let lock = BiasedLock::new(0u64);
-        std::thread::scope(|scope| {
-            for _ in 0..4 {
-                scope.spawn(|| {
-                    for _ in 0..100 {
-                        (0..1000).for_each(|_| *lock.lock() += 1);
-                        std::thread::yield_now();
-                    }
-                });
-            }
-        });
-        assert_eq!(*lock.lock(), 400_000);
     }
 }

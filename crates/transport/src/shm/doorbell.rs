@@ -4,17 +4,17 @@
 //! the cost of a message. So a sleeper arms the bell, goes on polling for far longer than a store takes to become
 //! visible, and only then sleeps, with a timeout that bounds the harm if even that was not enough.
 
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::Duration;
 
-use rustix::thread::futex::{self, Flags, Timespec};
+use super::words::{AtomicU32, sleep_on, wake_all};
 
 const WANTS_FRAMES: u32 = 1;
 const WANTS_ROOM: u32 = 2;
 const WANTS: u32 = WANTS_FRAMES | WANTS_ROOM;
 
 /// What the sleepers want in the low bits, and the number of rings above them.
+#[derive(Default)]
 #[repr(transparent)]
 pub struct Doorbell(AtomicU32);
 
@@ -34,8 +34,7 @@ impl Doorbell {
     pub fn sleep(&self, ticket: u32, limit: Duration) {
         let now = self.0.load(SeqCst);
         if now & !WANTS == ticket & !WANTS {
-            // Every failure (rung meanwhile, a signal, the timeout) means the same: look again.
-            let _ = futex::wait(&self.0, Flags::empty(), now, Timespec::try_from(limit).ok().as_ref());
+            sleep_on(&self.0, now, limit);
         }
     }
 
@@ -57,11 +56,10 @@ impl Doorbell {
     fn wake(&self) {
         if self
             .0
-            .try_update(SeqCst, Relaxed, |word| (word & WANTS != 0).then(|| (word | WANTS).wrapping_add(1)))
+            .fetch_update(SeqCst, Relaxed, |word| (word & WANTS != 0).then(|| (word | WANTS).wrapping_add(1)))
             .is_ok()
         {
-            // Waking fails only for a bad address.
-            let _ = futex::wake(&self.0, Flags::empty(), i32::MAX as u32);
+            wake_all(&self.0);
         }
     }
 }

@@ -4,9 +4,9 @@
 //! fragments as the sender issued. Blocks are used in turn, since writing is quicker once a block has left its
 //! reader's private cache. Where ranks share cores that cache is the writer's too, so the lowest free block is taken.
 
-use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::Acquire;
+use std::sync::atomic::Ordering::{Acquire, Release};
 
+use super::words::AtomicU32;
 use crate::FRAGMENT_UNIT;
 
 pub const BLOCK: usize = 32 << 10;
@@ -35,6 +35,23 @@ impl Shared {
     pub(super) fn decode(bytes: &[u8]) -> Self {
         let word = u64::from_ne_bytes(bytes.try_into().expect("a pooled frame holds one fragment"));
         Self { offset: (word >> 32) as u32, len: word as u32 }
+    }
+}
+
+/// A reader's hold on a fragment, which keeps its block from being reused.
+pub struct Lease(&'static AtomicU32);
+
+impl Lease {
+    #[inline(always)]
+    pub fn on(fragment: Shared, released: &'static [AtomicU32; BLOCKS]) -> Self {
+        Self(&released[fragment.offset as usize / BLOCK])
+    }
+}
+
+impl Drop for Lease {
+    #[inline]
+    fn drop(&mut self) {
+        self.0.fetch_add(1, Release);
     }
 }
 

@@ -1,11 +1,10 @@
 //! The receiving end of one lane. It polls the rings of its busiest peers; the others knock.
 
 use std::ops::Deref;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
-use super::pool::{BLOCK, Shared};
+use super::pool::{Lease, Shared};
 use super::ring::Reader;
 use super::{Doorbell, Segment};
 use crate::{Flow, Head, Peer};
@@ -21,16 +20,6 @@ const BATCH: usize = 64;
 pub struct Payload<'a> {
     bytes: &'a [u8],
     lease: Option<Lease>,
-}
-
-/// Keeps a pool block from being reused.
-struct Lease(&'static AtomicU32);
-
-impl Drop for Lease {
-    #[inline]
-    fn drop(&mut self) {
-        self.0.fetch_add(1, Release);
-    }
 }
 
 impl<'a> Payload<'a> {
@@ -261,7 +250,7 @@ fn payload<'a>(segment: &'static Segment, lane: usize, peer: Peer, pooled: bool,
     }
     let fragment = Shared::decode(bytes);
     let offset = fragment.offset as usize;
-    let lease = Lease(&segment.releases(lane, peer)[offset / BLOCK]);
+    let lease = Lease::on(fragment, segment.releases(lane, peer));
     // SAFETY: the sender cut this fragment from its pool, and leaves it alone until the lease is dropped.
     let bytes = unsafe { std::slice::from_raw_parts(segment.pool(lane, peer).add(offset), fragment.bytes()) };
     Payload { bytes, lease: Some(lease) }

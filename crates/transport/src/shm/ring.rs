@@ -5,8 +5,8 @@
 //! into a spare area and never wraps.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU32};
 
+use super::words::{AtomicU32, word_at};
 use crate::Head;
 
 const LINE: usize = 64;
@@ -14,16 +14,10 @@ const CONTROL: usize = 128;
 /// How many lines ahead a writer of short frames claims the ring. Further ahead, the reader's prefetcher takes them back.
 const CLAIM_AHEAD: u32 = 4;
 
-/// Written by the reader. The writer looks only when the ring seems full or is not yet watched.
-#[repr(C)]
-struct Control {
-    consumed: AtomicU32,
-    watched: AtomicBool,
-}
-
 #[repr(C)]
 struct Header {
-    stamp: AtomicU32,
+    /// Reached only through [`Ring::stamp_at`].
+    stamp: u32,
     len: u16,
     kind: u8,
     pooled: bool,
@@ -57,10 +51,18 @@ impl Ring {
         Self { lines: memory.wrapping_add(CONTROL), capacity: (bytes / LINE) as u32 }
     }
 
+    /// The reader's position. The writer looks only when the ring seems full.
     #[inline(always)]
-    fn control(&self) -> &Control {
-        // SAFETY: the control block precedes the lines, and holds only atomics.
-        unsafe { &*self.lines.sub(CONTROL).cast() }
+    fn consumed(&self) -> &AtomicU32 {
+        // SAFETY: the control words precede the lines.
+        unsafe { word_at(self.lines.sub(CONTROL)) }
+    }
+
+    /// Set by the reader once it polls this ring without being asked.
+    #[inline(always)]
+    fn watched(&self) -> &AtomicU32 {
+        // SAFETY: as above.
+        unsafe { word_at(self.lines.sub(CONTROL - size_of::<u32>())) }
     }
 
     #[inline(always)]
@@ -71,7 +73,7 @@ impl Ring {
     #[inline(always)]
     fn stamp_at(&self, position: u32) -> &AtomicU32 {
         // SAFETY: `header` stays inside the ring.
-        unsafe { &(*self.header(position)).stamp }
+        unsafe { word_at(self.header(position).cast()) }
     }
 }
 
@@ -113,16 +115,16 @@ impl Writer {
     pub fn has_room(&mut self, frames: u32, len: usize) -> bool {
         let lines = frames * lines_for(len);
         if self.room < lines {
-            self.room = self.ring.capacity - self.position.wrapping_sub(self.ring.control().consumed.load(Acquire));
+            self.room = self.ring.capacity - self.position.wrapping_sub(self.ring.consumed().load(Acquire));
         }
         self.room >= lines
     }
 
-    /// Whether the reader polls this ring without being asked. Once true, it stays true.
+    /// Once true, it stays true.
     #[inline(always)]
     pub fn is_watched(&mut self) -> bool {
         if !self.watched {
-            self.watched = self.ring.control().watched.load(Relaxed);
+            self.watched = self.ring.watched().load(Relaxed) != 0;
         }
         self.watched
     }
@@ -144,8 +146,8 @@ impl Writer {
             ((*header).len, (*header).kind, (*header).pooled) = (len as u16, head.kind, pooled);
             ((*header).context, (*header).word) = (head.context, head.word);
             ((*header).source, (*header).tag) = (head.source, head.tag);
-            (*header).stamp.store(stamp(position), Release);
         }
+        self.ring.stamp_at(position).store(stamp(position), Release);
         (self.position, self.room) = (next, self.room - lines);
         if lines == 1 && self.room > CLAIM_AHEAD {
             claim(self.ring.header(position.wrapping_add(CLAIM_AHEAD)).cast());
@@ -166,7 +168,7 @@ impl Reader {
     }
 
     pub fn promise_to_watch(&self) {
-        self.ring.control().watched.store(true, Relaxed);
+        self.ring.watched().store(1, Relaxed);
     }
 
     #[inline(always)]
@@ -203,42 +205,8 @@ impl Reader {
         let is_due = self.position.wrapping_sub(self.published) >= self.ring.capacity / 4;
         if is_due {
             self.published = self.position;
-            self.ring.control().consumed.store(self.position, Release);
+            self.ring.consumed().store(self.position, Release);
         }
         is_due
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[repr(align(128))]
-    struct Memory([u8; 2048]);
-
-    #[test]
-    fn old_payload_never_passes_for_a_frame() {
-        let mut memory = Memory([0; 2048]);
-        // SAFETY: the memory is aligned, zeroed, larger than the footprint, and outlives both ends.
-        let ring = unsafe { Ring::new(memory.0.as_mut_ptr(), 1024) };
-        let (mut writer, mut reader) = (Writer::new(ring), Reader::new(ring));
-        for round in 0..1000u32 {
-            let len = round as usize * 37 % 257;
-            // Each line of payload imitates the stamp that it would carry one lap later.
-            let mut payload = vec![0; len];
-            for (line, bytes) in
-                payload.get_mut(LINE - size_of::<Header>()..).unwrap_or_default().chunks_mut(LINE).enumerate()
-            {
-                let imitation = stamp(writer.position + 1 + line as u32 + ring.capacity).to_ne_bytes();
-                bytes.iter_mut().zip(imitation).for_each(|(byte, value)| *byte = value);
-            }
-            let head = Head { word: round.into(), ..Head::default() };
-            assert!(writer.has_room(1, len));
-            // SAFETY: there is room, and 256 bytes is the longest payload.
-            unsafe { writer.write(head, false, len, |out| out.copy_from_slice(&payload)) };
-            assert_eq!(reader.read(|head, _, data| (head, data.to_vec())), Some((head, payload)));
-            assert!(!reader.is_ready(), "round {round}");
-            reader.give_back();
-        }
     }
 }
