@@ -12,7 +12,7 @@ use muster_base::{Result, error};
 use muster_datatype::{BYTE, Buffer, Datatype, Kernel, NO_OP, Op, REPLACE, SUM};
 
 use super::board::Board;
-use crate::worker::lock::wait_for;
+use crate::worker::threads::wait_for;
 
 /// Single elements in a row that disengage a guard. Engaging it again reads a cache line of every near member.
 const STREAK: u32 = 256;

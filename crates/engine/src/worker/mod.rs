@@ -10,7 +10,7 @@ pub mod matching;
 pub mod memory;
 pub mod outbound;
 pub mod slots;
-mod threads;
+pub mod threads;
 mod wire;
 
 use std::ops::Range;
