@@ -70,7 +70,7 @@ int main(void) {
 
     /* A write that crosses this limit is cut short. */
     signal(SIGXFSZ, SIG_IGN);
-    open_as("data", MPI_MODE_RDWR);
+    open_as("data", MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){10000, 10000});
     writes_fail();
     return MPI_Finalize();

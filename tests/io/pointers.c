@@ -1,4 +1,4 @@
-// ranks: 1 3; abis: std mpich ompi
+// ranks: 1 3; abis: std mpich ompi; env: | MUSTER_RMA_DIRECT=0
 /* File pointers, sizes, the end of the file, split calls and hints. */
 #include <unistd.h>
 

@@ -46,7 +46,7 @@ static int widen(void *memory, MPI_Datatype type, int count, void *bytes, MPI_Of
 
 int main(void) {
     MPI_Init(NULL, NULL);
-    MPI_File_open(MPI_COMM_WORLD, "data", MPI_MODE_RDWR | MPI_MODE_CREATE, MPI_INFO_NULL, &file);
+    MPI_File_open(MPI_COMM_WORLD, "data", MPI_MODE_RDWR | MPI_MODE_CREATE | MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL, &file);
     round_trip("external32", "\0\0\0\5\0\0\0\0\xff\xff\xff\xfe", 4);
     MPI_Register_datarep("tiny", widen, narrow, one_byte, &file);
     round_trip("tiny", "\5\0\xfe", 1);

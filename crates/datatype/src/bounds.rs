@@ -4,6 +4,9 @@
 pub(crate) struct Bounds {
     /// The first byte of data and the one after the last.
     pub data: Option<(isize, isize)>,
+    /// The end of the data with its members' alignment padding. The standard's formula drops that padding, which
+    /// matters only if a member is misaligned, but MPICH and Open MPI keep it and programs count on that.
+    pub padded_end: Option<isize>,
     /// The least lower-bound marker and the greatest upper-bound marker. They override the data in every type that is
     /// built from this one.
     pub lower_marker: Option<isize>,
@@ -14,7 +17,8 @@ pub(crate) struct Bounds {
 }
 
 impl Bounds {
-    pub const EMPTY: Self = Self { data: None, lower_marker: None, upper_marker: None, alignment: 1, ascending: true };
+    pub const EMPTY: Self =
+        Self { data: None, padded_end: None, lower_marker: None, upper_marker: None, alignment: 1, ascending: true };
 
     pub fn lower(&self) -> isize {
         self.lower_marker.or(self.data.map(|(low, _)| low)).or(self.upper_marker).unwrap_or(0)
@@ -25,7 +29,7 @@ impl Bounds {
         if let Some(upper) = self.upper_marker {
             return upper.checked_sub(lower);
         }
-        let unpadded = self.data.map_or(lower, |(_, high)| high.max(lower)).checked_sub(lower)?;
+        let unpadded = self.padded_end.map_or(lower, |end| end.max(lower)).checked_sub(lower)?;
         let padded = unpadded.checked_add(-unpadded & (self.alignment - 1))?;
         lower.checked_add(padded).and(Some(padded))
     }
@@ -49,6 +53,9 @@ impl Bounds {
             let follows = own_high.is_none_or(|end| end <= low.saturating_add(at));
             self.ascending &= item.ascending && follows && (steps == 0 || high.saturating_sub(low) <= stride);
             self.data = Some((lowest(low, own_low)?, highest(high, own_high)?));
+        }
+        if let Some(end) = item.padded_end {
+            self.padded_end = Some(highest(end, self.padded_end)?);
         }
         if let Some(marker) = item.lower_marker {
             self.lower_marker = Some(lowest(marker, self.lower_marker)?);

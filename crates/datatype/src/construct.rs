@@ -95,10 +95,11 @@ impl Datatype {
         let nesting = 1 + types.iter().flat_map(|old| &old.derived).map(|old| old.nesting).max().unwrap_or(0);
         ensure!(nesting <= MAX_NESTING, Type, "datatype constructors nest more than {MAX_NESTING} deep");
         let too_large = || error!(Arg, "the datatype's size or extent overflows 64 bits");
-        let Map { layout, bounds } = constructor.map().ok_or_else(too_large)?;
+        let Map { layout, mut bounds } = constructor.map().ok_or_else(too_large)?;
         let (low, high) = bounds.data.unwrap_or((0, 0));
         let extent = high.checked_sub(low).and(bounds.extent()).ok_or_else(too_large)?;
 
+        bounds.padded_end = bounds.padded_end.map(|_| bounds.lower() + extent);
         let size = layout.size();
         let (element, totals) = (constructor.element(size), Totals::of(constructor.parts(size)));
         let contiguous_count = match layout.is_run() {

@@ -93,6 +93,7 @@ impl Named {
             Form::UpperMarker => Bounds { upper_marker: Some(0), ..Bounds::EMPTY },
             form => Bounds {
                 data: Some((0, (second_at + second) as isize)),
+                padded_end: Some((second_at + second).next_multiple_of(form.alignment()) as isize),
                 alignment: form.alignment() as isize,
                 ..Bounds::EMPTY
             },

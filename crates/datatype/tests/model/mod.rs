@@ -11,6 +11,8 @@ pub struct Typemap {
     pub entries: Vec<(isize, Datatype)>,
     lower_markers: Vec<isize>,
     upper_markers: Vec<isize>,
+    /// Where each copy of a member ends, with its padding.
+    member_ends: Vec<isize>,
 }
 
 impl Typemap {
@@ -77,9 +79,10 @@ impl Typemap {
     }
 
     pub fn append(&mut self, old: &Self, count: usize, at: isize) {
-        let extent = old.extent();
+        let (extent, end) = (old.extent(), old.data().map(|_| old.lower_bound() + old.extent()));
         for at in (0..count as isize).map(|index| at + index * extent) {
             self.entries.extend(old.entries.iter().map(|(offset, basic)| (at + offset, basic.clone())));
+            self.member_ends.extend(end.map(|end| at + end));
             self.lower_markers.extend(old.lower_markers.iter().min().map(|offset| at + offset));
             self.upper_markers.extend(old.upper_markers.iter().max().map(|offset| at + offset));
         }
@@ -117,7 +120,8 @@ impl Typemap {
     pub fn extent(&self) -> isize {
         let lower = self.lower_bound();
         let alignment = self.entries.iter().map(|entry| entry.1.size()).max().unwrap_or(1);
-        let padded = self.data().map_or(0, |(_, high)| ((high - lower).max(0) as usize).next_multiple_of(alignment));
+        let end = self.member_ends.iter().max().copied().or(self.data().map(|data| data.1));
+        let padded = end.map_or(0, |end| ((end - lower).max(0) as usize).next_multiple_of(alignment));
         self.upper_markers.iter().max().map_or(padded as isize, |upper| upper - lower)
     }
 }

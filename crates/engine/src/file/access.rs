@@ -113,16 +113,16 @@ impl File {
                 state.position += etypes;
                 state.position - etypes
             }
-            Place::Shared => ordered.map_or_else(|| self.shared.advance(&self.comm, etypes), Ok)?,
+            Place::Shared => ordered.map_or_else(|| self.shared.advance(etypes), Ok)?,
         };
         let state = self.state();
         Ok(Access { direction, range: view.range(position, len)?, view, atomic: state.atomic, tuning: state.tuning })
     }
 
     fn ordered_position(&self, etypes: u64) -> Result<u64> {
-        let (comm, all) = (&*self.comm, self.comm.allgather(&[etypes])?);
+        let (comm, all) = (&self.comm, self.comm.allgather(&[etypes])?);
         let sum = |etypes: &[u64]| etypes.iter().fold(0, |sum: u64, &more| sum.saturating_add(more));
-        let mut first = [if comm.rank() == 0 { self.shared.advance(comm, sum(&all))? } else { 0 }];
+        let mut first = [if comm.rank() == 0 { self.shared.advance(sum(&all))? } else { 0 }];
         comm.bcast(Buffer::of_mut(&mut first), 0)?;
         Ok(first[0].saturating_add(sum(&all[..comm.rank() as usize])))
     }

@@ -91,7 +91,7 @@ pub enum Whence {
 }
 
 pub struct File {
-    comm: Arc<Comm>,
+    comm: Comm,
     mode: Mode,
     storage: Storage,
     shared: SharedPointer,
@@ -109,7 +109,7 @@ struct State {
 impl File {
     /// Collective. A new file gets `permissions`, less the umask.
     pub fn open(parent: &Comm, path: &Path, mode: Mode, permissions: u32) -> Result<Self> {
-        let comm = Arc::new(parent.renewed()?);
+        let comm = parent.renewed()?;
         agree::same(&comm, "amode", mode.0)?;
         mode.check()?;
         // One rank creates the file, or MPI_MODE_EXCL would fail on the others.
@@ -121,13 +121,13 @@ impl File {
         });
         let (storage, position) = agree::outcome(&comm, opened)?;
         let state = State { view: Arc::default(), position, atomic: false, tuning: Tuning::default() };
-        Ok(Self { shared: SharedPointer::new(&comm, position), comm, mode, storage, state: Mutex::new(state) })
+        Ok(Self { shared: SharedPointer::new(&comm, position)?, comm, mode, storage, state: Mutex::new(state) })
     }
 
     /// Collective, and the last call.
     pub fn close(&self) -> Result<()> {
         let flushed = agree::outcome(&self.comm, self.storage.flush());
-        self.shared.close(&self.comm)?;
+        self.shared.close()?;
         if self.mode.has(Mode::DELETE_ON_CLOSE) {
             agree::on_first(&self.comm, || self.storage.delete())?;
         }
@@ -200,11 +200,11 @@ impl File {
     /// sequential. If it fails on any rank, nothing changes.
     pub fn set_view(&self, make: impl FnOnce(Option<u64>) -> Result<View>) -> Result<()> {
         let current = self.mode.has(Mode::SEQUENTIAL).then(|| {
-            agree::outcome(&self.comm, Ok(()))?;
+            self.comm.barrier()?;
             self.view().byte_offset(self.shared_position()?)
         });
         let view = agree::outcome(&self.comm, current.transpose().and_then(make))?;
-        agree::on_first(&self.comm, || self.shared.update(|_| Ok(0)))?;
+        self.shared.update(|_| Ok(0))?;
         let mut state = self.state();
         (state.view, state.position) = (Arc::new(view), 0);
         Ok(())
@@ -221,14 +221,14 @@ impl File {
     }
 
     pub fn shared_position(&self) -> Result<u64> {
-        self.shared.advance(&self.comm, 0)
+        self.shared.advance(0)
     }
 
     /// Collective.
     pub fn seek_shared(&self, offset: i64, whence: Whence) -> Result<()> {
         self.check_seekable()?;
         agree::same(&self.comm, "offset or whence", (offset, whence as u8))?;
-        agree::on_first(&self.comm, || self.shared.update(|current| self.sought(current, offset, whence))).map(drop)
+        self.shared.update(|current| self.sought(current, offset, whence))
     }
 
     fn sought(&self, current: u64, offset: i64, whence: Whence) -> Result<u64> {
