@@ -31,6 +31,12 @@ pub(crate) fn balanced(count: usize, parts: u32) -> impl Cuts {
     move |part: u32| each * part as usize + longer.min(part as usize)
 }
 
+/// Cuts a buffer into pieces of at most `bytes`, but at least one element.
+pub(crate) fn segments(whole: Buffer<'_>, bytes: usize) -> impl Iterator<Item = Buffer<'_>> {
+    let each = bytes.checked_div(whole.datatype().size()).unwrap_or(usize::MAX).max(1);
+    (0..whole.count()).step_by(each).map(move |first| whole.slice(first, each.min(whole.count() - first)))
+}
+
 /// A buffer that holds `each` elements for every rank, in rank order.
 #[derive(Clone, Copy)]
 pub struct Even<'a> {

@@ -3,6 +3,8 @@
 use muster_base::Result;
 use muster_datatype::{Buffer, Kernel};
 
+use crate::Hosts;
+
 /// For [`Channel::settle`]: any number may stay open.
 pub const ANY: usize = usize::MAX;
 
@@ -21,6 +23,11 @@ pub trait Channel {
 
     /// Whether ranks share cores, so that each dependent step costs a context switch. The same on every member.
     fn crowded(&self) -> bool;
+
+    /// Where the local group's ranks are, unless they are all on one host. The same on every member.
+    fn hosts(&self) -> Option<&Hosts> {
+        None
+    }
 
     fn send(&self, to: u32, data: Buffer);
 

@@ -14,33 +14,39 @@ use std::task::{Context, Poll, Waker};
 use muster_base::{Error, Result, ensure, error};
 use muster_datatype::Buffer;
 
-use crate::{Channel, Fold};
+use crate::{Channel, Fold, Hosts};
 
-/// The costs of the model, in nanoseconds. Each rank has one link out and one in.
+/// The costs of one kind of link, in nanoseconds.
 #[derive(Clone, Copy, Debug)]
-pub struct Network {
+pub struct Link {
     pub latency: f64,
     /// What posting a send or a receive costs the rank.
     pub overhead: f64,
     pub per_byte: f64,
+}
+
+impl Link {
+    /// Round figures for shared memory, where each rank copies in and out by itself and a multicast is one copy.
+    pub const MEMORY: Self = Self { latency: 150.0, overhead: 30.0, per_byte: 0.06 };
+    /// Round figures for a 100 Gb/s fabric, where the ranks of a host share one link each way.
+    pub const FABRIC: Self = Self { latency: 1000.0, overhead: 150.0, per_byte: 0.08 };
+    /// The least time that a message holds a host's link.
+    const GAP: f64 = 50.0;
+}
+
+#[derive(Clone, Debug)]
+pub struct Simulation {
+    pub ranks: u32,
+    /// The size of a second group, which makes the communicator an intercommunicator. Its ranks have a host each.
+    pub remote_ranks: u32,
+    pub hosts: Hosts,
+    /// Changes only the choice of algorithms: the model gives every rank a core.
+    pub crowded: bool,
+    pub near: Link,
+    pub far: Link,
     pub per_reduced_byte: f64,
     /// A message of this many bytes or more is read only when its receive is posted. With 0, every message is.
     pub rendezvous_from: usize,
-}
-
-impl Network {
-    /// Round figures for a 100 Gb/s fabric.
-    pub const FABRIC: Self =
-        Self { latency: 1000.0, overhead: 150.0, per_byte: 0.08, per_reduced_byte: 0.05, rendezvous_from: 128 << 10 };
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Simulation {
-    pub ranks: u32,
-    /// The size of a second group, which makes the communicator an intercommunicator.
-    pub remote_ranks: u32,
-    pub crowded: bool,
-    pub network: Network,
     /// Runs the ranks in an order drawn from this seed, rather than by their clocks.
     pub shuffle: Option<u64>,
 }
@@ -54,22 +60,43 @@ pub struct Report {
 }
 
 impl Simulation {
-    pub fn new(ranks: u32) -> Self {
-        Self { ranks, remote_ranks: 0, crowded: false, network: Network::FABRIC, shuffle: None }
+    pub fn new(ranks: u32, ranks_per_host: u32) -> Self {
+        Self {
+            ranks,
+            remote_ranks: 0,
+            hosts: Hosts::new((0..ranks).map(|rank| rank / ranks_per_host)),
+            crowded: false,
+            near: Link::MEMORY,
+            far: Link::FABRIC,
+            per_reduced_byte: 0.03,
+            rendezvous_from: (128 << 10) + 1,
+            shuffle: None,
+        }
+    }
+
+    /// The link between two processes, and the processes whose ends of it they use.
+    fn route(&self, from: u32, to: u32) -> (Link, [usize; 2], bool) {
+        let gate = |it: u32| if it < self.ranks { self.hosts.members(self.hosts.host_of(it))[0] } else { it } as usize;
+        if gate(from) == gate(to) {
+            (self.near, [from as usize, to as usize], true)
+        } else {
+            (self.far, [gate(from), gate(to)], false)
+        }
     }
 
     /// Runs `program` on every rank. Errors that a rank's program did not take from its channel are returned.
-    pub fn run(self, program: impl AsyncFn(&Endpoint)) -> Result<Report> {
+    pub fn run(&self, program: impl AsyncFn(&Endpoint)) -> Result<Report> {
         let processes = 0..self.ranks + self.remote_ranks;
         let world = RefCell::new(World {
-            simulation: self,
+            simulation: self.clone(),
             ranks: processes.clone().map(|_| Rank::default()).collect(),
             pairs: HashMap::new(),
             runnable: BinaryHeap::new(),
             report: Report::default(),
         });
         processes.clone().for_each(|process| world.borrow_mut().wake(process));
-        let endpoints: Vec<_> = processes.map(|process| Endpoint { world: &world, process }).collect();
+        let endpoints: Vec<_> =
+            processes.map(|process| Endpoint { simulation: self, world: &world, process }).collect();
         let mut programs: Vec<_> = endpoints.iter().map(|endpoint| Some(Box::pin(program(endpoint)))).collect();
         let next = || world.borrow_mut().runnable.pop();
         while let Some(Reverse((_, process))) = next() {
@@ -95,9 +122,9 @@ const RECEIVES: usize = 1;
 #[derive(Default)]
 struct Rank {
     clock: f64,
-    /// The next three are indexed by `SENDS` and `RECEIVES`.
+    /// These are indexed by `SENDS` and `RECEIVES`; the links first by whether they are near.
     open: [usize; 2],
-    link_free_at: [f64; 2],
+    link_free_at: [[f64; 2]; 2],
     closed_at: [f64; 2],
     waits_for: Option<[usize; 2]>,
     error: Option<Error>,
@@ -168,27 +195,28 @@ impl World {
     }
 
     fn deliver(&mut self, from: u32, to: u32, message: &Message, target: Target, posted_at: f64) {
-        let network = self.simulation.network;
+        let (link, ends, near) = self.simulation.route(from, to);
         let len = message.bytes.len();
         let changed = message.held.is_some_and(|buffer| buffer.to_vec() != *message.bytes);
-        let (room, per_byte) = match target {
+        let (room, per_reduced_byte) = match target {
             Target::Buffer(into) => {
                 into.unpack(0, &message.bytes[..len.min(into.len())]);
-                (into.len(), network.per_byte)
+                (into.len(), 0.0)
             }
             Target::Fold(fold) => {
                 // SAFETY: the fold is still open, and the fragment is no longer than it.
                 unsafe { fold.apply(0, &message.bytes[..len.min(fold.bytes)]) };
-                (fold.bytes, network.per_byte + network.per_reduced_byte)
+                (fold.bytes, self.simulation.per_reduced_byte)
             }
         };
-        let cleared_at = if message.held.is_some() { posted_at + network.latency } else { 0.0 };
-        let link = &mut self.ranks[to as usize].link_free_at[RECEIVES];
-        *link = link.max(message.departs_at.max(cleared_at) + network.latency) + len as f64 * per_byte;
-        let arrived_at = *link;
+        let cleared_at = if message.held.is_some() { posted_at + link.latency } else { 0.0 };
+        let free_at = &mut self.ranks[ends[RECEIVES]].link_free_at[usize::from(near)][RECEIVES];
+        let starts_at = free_at.max(message.departs_at.max(cleared_at) + link.latency);
+        *free_at = starts_at + (len as f64 * link.per_byte).max(if near { 0.0 } else { Link::GAP });
+        let arrived_at = starts_at + len as f64 * (link.per_byte + per_reduced_byte);
         if message.held.is_some() {
             let fault = changed.then(|| error!(Intern, "rank {from} changed a buffer that it was sending"));
-            self.close(from, SENDS, arrived_at - network.latency, fault);
+            self.close(from, SENDS, arrived_at - link.latency, fault);
         }
         let fault = (len > room).then(|| error!(Truncate, "rank {from} sent {len} bytes where {room} fit"));
         self.close(to, RECEIVES, arrived_at, fault);
@@ -197,6 +225,7 @@ impl World {
 
 /// One simulated rank's channel.
 pub struct Endpoint<'a> {
+    simulation: &'a Simulation,
     world: &'a RefCell<World>,
     process: u32,
 }
@@ -209,7 +238,7 @@ impl Endpoint<'_> {
 
     /// The first process of this rank's group, and the sizes of this group and the other.
     fn group(&self) -> (u32, u32, u32) {
-        let Simulation { ranks, remote_ranks, .. } = self.world.borrow().simulation;
+        let Simulation { ranks, remote_ranks, .. } = *self.simulation;
         if self.process < ranks { (0, ranks, remote_ranks) } else { (ranks, remote_ranks, ranks) }
     }
 
@@ -227,7 +256,7 @@ impl Endpoint<'_> {
         let (from, world) = (self.process_of(from), &mut *self.world.borrow_mut());
         let rank = &mut world.ranks[self.process as usize];
         rank.open[RECEIVES] += 1;
-        rank.clock += world.simulation.network.overhead;
+        rank.clock += self.simulation.route(from, self.process).0.overhead;
         let posted_at = rank.clock;
         world.post(from, self.process, |pair| pair.receives.push_back((target, posted_at)));
     }
@@ -252,7 +281,11 @@ impl Channel for Endpoint<'_> {
     }
 
     fn crowded(&self) -> bool {
-        self.world.borrow().simulation.crowded
+        self.simulation.crowded
+    }
+
+    fn hosts(&self) -> Option<&Hosts> {
+        (self.simulation.remote_ranks == 0).then_some(&self.simulation.hosts)
     }
 
     fn send(&self, to: u32, data: Buffer) {
@@ -261,14 +294,22 @@ impl Channel for Endpoint<'_> {
 
     fn multicast(&self, to: impl Iterator<Item = u32> + Clone, data: Buffer) {
         let bytes = Rc::<[u8]>::from(data.to_vec());
+        let mut copied_at = None;
         for to in to {
             let (to, world) = (self.process_of(to), &mut *self.world.borrow_mut());
-            let (network, rank) = (world.simulation.network, &mut world.ranks[self.process as usize]);
-            let held = (bytes.len() >= network.rendezvous_from).then(|| while_open(data));
+            let (link, ends, near) = self.simulation.route(self.process, to);
+            let held = (bytes.len() >= self.simulation.rendezvous_from).then(|| while_open(data));
+            let rank = &mut world.ranks[self.process as usize];
             rank.open[SENDS] += usize::from(held.is_some());
-            rank.clock += network.overhead;
-            let departs_at = rank.clock.max(rank.link_free_at[SENDS]);
-            rank.link_free_at[SENDS] = departs_at + bytes.len() as f64 * network.per_byte;
+            rank.clock += link.overhead;
+            let now = rank.clock;
+            let free_at = &mut world.ranks[ends[SENDS]].link_free_at[usize::from(near)][SENDS];
+            let mut transmit = || {
+                let departs_at = now.max(*free_at);
+                *free_at = departs_at + (bytes.len() as f64 * link.per_byte).max(if near { 0.0 } else { Link::GAP });
+                departs_at
+            };
+            let departs_at = if near { now.max(*copied_at.get_or_insert_with(transmit)) } else { transmit() };
             world.report.messages += 1;
             world.report.bytes += bytes.len();
             let message = Message { bytes: bytes.clone(), departs_at, held };

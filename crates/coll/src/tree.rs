@@ -53,7 +53,7 @@ impl Tree {
     }
 
     /// The ranks under the ancestor of `rank` at `level`: 0 is the rank itself, and 1 its slot.
-    fn subtree(self, rank: u32, level: u32) -> Range<u32> {
+    pub fn subtree(self, rank: u32, level: u32) -> Range<u32> {
         let Some(above_slots) = level.checked_sub(1) else { return rank..rank + 1 };
         let first = self.slot(rank) >> above_slots << above_slots;
         self.first_rank(first)..self.first_rank(first + (1 << above_slots))
@@ -114,6 +114,17 @@ pub(crate) fn knomial(
     let level =
         move |stride| (1..radix).map(move |digit| place + digit * stride).take_while(move |&at| at < size.into());
     (parent, strides.flat_map(level).map(to_rank))
+}
+
+/// How many segments a rank of a pipeline may have on their way to one peer.
+pub(crate) const AHEAD: usize = 4;
+
+/// One rank's place in the tree under `root` in which every rank has `fanout` children, as far as there are any.
+pub(crate) fn heap(rank: u32, size: u32, root: u32, fanout: usize) -> (Option<u32>, impl Iterator<Item = u32> + Clone) {
+    let place = wrap(rank, size - root, size) as usize;
+    let to_rank = move |place: usize| wrap(place as u32, root, size);
+    let parent = place.checked_sub(1).map(|before| to_rank(before / fanout));
+    (parent, (place * fanout + 1..size as usize).take(fanout).map(to_rank))
 }
 
 /// The powers of `radix` below `size`.

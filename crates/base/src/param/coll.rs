@@ -54,27 +54,47 @@ macro_rules! algorithms {
 }
 
 algorithms! {
-    Allgather by ALLGATHER { Direct = "direct", Linear = "linear", Bruck = "bruck", Ring = "ring" }
-    Allgatherv by ALLGATHERV { Direct = "direct", Bruck = "bruck", Ring = "ring" }
+    Allgather by ALLGATHER {
+        Direct = "direct", Linear = "linear", Bruck = "bruck", RecursiveDoubling = "recursive_doubling", Ring = "ring",
+        Neighbor = "neighbor", Hierarchical = "hierarchical"
+    }
+    Allgatherv by ALLGATHERV {
+        Direct = "direct", Linear = "linear", Bruck = "bruck", Ring = "ring", Neighbor = "neighbor",
+        Hierarchical = "hierarchical"
+    }
     Allreduce by ALLREDUCE {
         Direct = "direct", Linear = "linear", Split = "split", RecursiveDoubling = "recursive_doubling",
-        Rabenseifner = "rabenseifner", Ring = "ring", Nonoverlapping = "nonoverlapping"
+        Rabenseifner = "rabenseifner", Ring = "ring", Nonoverlapping = "nonoverlapping", Hierarchical = "hierarchical"
     }
-    Alltoall by ALLTOALL { Linear = "linear", Windowed = "windowed", Pairwise = "pairwise", Bruck = "bruck" }
+    Alltoall by ALLTOALL {
+        Linear = "linear", Windowed = "windowed", Pairwise = "pairwise", Bruck = "bruck", Hierarchical = "hierarchical"
+    }
     Alltoallv by ALLTOALLV { Linear = "linear", Windowed = "windowed", Pairwise = "pairwise" }
-    Barrier by BARRIER { Direct = "direct", Linear = "linear", Bruck = "bruck", Tree = "tree" }
-    Bcast by BCAST {
-        Linear = "linear", Knomial = "knomial", Pipeline = "pipeline", ScatterAllgather = "scatter_allgather"
+    Barrier by BARRIER {
+        Direct = "direct", Linear = "linear", Bruck = "bruck", Tree = "tree", RecursiveDoubling = "recursive_doubling",
+        DoubleRing = "double_ring", Hierarchical = "hierarchical"
     }
+    Bcast by BCAST {
+        Linear = "linear", Knomial = "knomial", Pipeline = "pipeline", ScatterAllgather = "scatter_allgather",
+        ScatterAllgatherRing = "scatter_allgather_ring", Hierarchical = "hierarchical"
+    }
+    Exscan by EXSCAN { RecursiveDoubling = "recursive_doubling", Linear = "linear" }
     Gather by GATHER { Linear = "linear", Binomial = "binomial" }
-    Reduce by REDUCE { Linear = "linear", Binomial = "binomial", Rabenseifner = "rabenseifner" }
+    Reduce by REDUCE {
+        Linear = "linear", Binomial = "binomial", Rabenseifner = "rabenseifner", Pipeline = "pipeline",
+        Hierarchical = "hierarchical"
+    }
     ReduceScatter by REDUCE_SCATTER {
+        Direct = "direct", Butterfly = "butterfly", Ring = "ring", Nonoverlapping = "nonoverlapping"
+    }
+    ReduceScatterBlock by REDUCE_SCATTER_BLOCK {
         Direct = "direct", Butterfly = "butterfly", Ring = "ring", Nonoverlapping = "nonoverlapping"
     }
     Scan by SCAN { RecursiveDoubling = "recursive_doubling", Linear = "linear" }
     Scatter by SCATTER { Linear = "linear", Binomial = "binomial" }
 }
 
+const SEGMENT: Kind = Kind::Size(1, 1 << 40);
 const RADIX: Kind = Kind::Count(2, 1 << 16);
 const WINDOW: Kind = Kind::Count(1, 1 << 16);
 
@@ -85,6 +105,10 @@ params! {
     ALLGATHERV: Option<Allgatherv> = "coll_allgatherv_algorithm", Allgatherv::KIND, 0;
     /// The algorithm of MPI_Allreduce.
     ALLREDUCE: Option<Allreduce> = "coll_allreduce_algorithm", Allreduce::KIND, 0;
+    /// The ring allreduce takes the buffer in rounds, with at most this much in one message.
+    ALLREDUCE_RING_SEGMENT: usize = "coll_allreduce_ring_segment", SEGMENT, 1 << 30;
+    /// The split allreduce takes the buffer in rounds, with at most this much in one message.
+    ALLREDUCE_SPLIT_SEGMENT: usize = "coll_allreduce_split_segment", SEGMENT, 128 << 10;
     /// The algorithm of MPI_Alltoall.
     ALLTOALL: Option<Alltoall> = "coll_alltoall_algorithm", Alltoall::KIND, 0;
     /// Bruck's alltoall talks to one peer less than this in each round.
@@ -108,14 +132,24 @@ params! {
     /// How many children a rank has in the pipelined broadcast; 1 gives a chain and 2 a binary tree.
     BCAST_PIPELINE_FANOUT: usize = "coll_bcast_pipeline_fanout", WINDOW, 2;
     /// The size of the pieces that the pipelined broadcast forwards.
-    BCAST_PIPELINE_SEGMENT: usize = "coll_bcast_pipeline_segment", Kind::Size(1, 1 << 30), 64 << 10;
+    BCAST_PIPELINE_SEGMENT: usize = "coll_bcast_pipeline_segment", SEGMENT, 64 << 10;
+    /// The algorithm of MPI_Exscan.
+    EXSCAN: Option<Exscan> = "coll_exscan_algorithm", Exscan::KIND, 0;
     /// The algorithm of MPI_Gather.
     GATHER: Option<Gather> = "coll_gather_algorithm", Gather::KIND, 0;
     /// The algorithm of MPI_Reduce.
     REDUCE: Option<Reduce> = "coll_reduce_algorithm", Reduce::KIND, 0;
-    /// The algorithm of MPI_Reduce_scatter and MPI_Reduce_scatter_block.
+    /// How many children a rank has in the pipelined reduction; 1 gives a chain and 2 a binary tree.
+    REDUCE_PIPELINE_FANOUT: usize = "coll_reduce_pipeline_fanout", WINDOW, 2;
+    /// The size of the pieces that the pipelined reduction forwards.
+    REDUCE_PIPELINE_SEGMENT: usize = "coll_reduce_pipeline_segment", SEGMENT, 64 << 10;
+    /// The algorithm of MPI_Reduce_scatter.
     REDUCE_SCATTER: Option<ReduceScatter> = "coll_reduce_scatter_algorithm", ReduceScatter::KIND, 0;
-    /// The algorithm of MPI_Scan and MPI_Exscan.
+    /// The algorithm of MPI_Reduce_scatter_block.
+    REDUCE_SCATTER_BLOCK: Option<ReduceScatterBlock> = "coll_reduce_scatter_block_algorithm", ReduceScatterBlock::KIND, 0;
+    /// A file of rules that choose algorithms, read at the start: from `muster tune`, or in one of Open MPI's formats.
+    RULES_FILE: String = "coll_rules_file", Kind::Text, 0;
+    /// The algorithm of MPI_Scan.
     SCAN: Option<Scan> = "coll_scan_algorithm", Scan::KIND, 0;
     /// The algorithm of MPI_Scatter.
     SCATTER: Option<Scatter> = "coll_scatter_algorithm", Scatter::KIND, 0;

@@ -9,6 +9,7 @@ pub mod launch;
 pub mod rma;
 pub mod stream;
 pub mod transport;
+pub mod tuned;
 
 use std::marker::PhantomData;
 use std::sync::Mutex;

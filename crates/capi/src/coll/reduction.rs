@@ -2,7 +2,7 @@
 
 use muster_base::{Class, Result};
 use muster_coll::inter::{self, Root};
-use muster_coll::{self as algorithms, Cuts};
+use muster_coll as algorithms;
 use muster_datatype::Buffer;
 
 use super::{Call, Collective, across, alias_as_in_place, is_alias};
@@ -127,8 +127,14 @@ pub fn reduce_scatter_block(
     comm: &CommObject,
     form: Form,
 ) -> Result<()> {
-    let cuts = move |rank: u32| count.saturating_mul(rank as usize);
-    Call::new(comm, form).reduce_scatter(Collective::ReduceScatterBlock, [send, receive], cuts, datatype, op)
+    let mut call = Call::new(comm, form);
+    let (signature, reducer) = call.reducer(Collective::ReduceScatterBlock, op, datatype)?;
+    let [input, out] = call.operands([send, receive], [count.saturating_mul(comm.comm.size() as usize), count], datatype)?;
+    if comm.is_inter() {
+        let cuts = move |rank: u32| count * rank as usize;
+        return call.run(signature, async move |it| inter::reduce_scatter(it, reducer, input, cuts, out).await);
+    }
+    call.run(signature, async move |channel| algorithms::reduce_scatter_block(channel, reducer, input, out).await)
 }
 
 pub fn reduce_scatter(
@@ -147,25 +153,11 @@ pub fn reduce_scatter(
     }
     let mut call = Call::new(comm, form);
     let starts = &call.keep(starts)[..];
-    call.reduce_scatter(Collective::ReduceScatter, [send, receive], |rank: u32| starts[rank as usize], datatype, op)
-}
-
-impl Call<'_> {
-    #[inline(always)]
-    fn reduce_scatter(
-        mut self,
-        which: Collective,
-        addresses: [Address; 2],
-        cuts: impl Cuts + Send + Sync + 'static,
-        datatype: Type,
-        op: &OpObject,
-    ) -> Result<()> {
-        let (signature, reducer) = self.reducer(which, op, datatype)?;
-        let counts = [cuts(self.comm.comm.size()), cuts(self.rank() + 1) - cuts(self.rank())];
-        let [input, out] = self.operands(addresses, counts, datatype)?;
-        if self.comm.is_inter() {
-            return self.run(signature, async move |it| inter::reduce_scatter(it, reducer, input, cuts, out).await);
-        }
-        self.run(signature, async move |it| algorithms::reduce_scatter(it, reducer, input, cuts, out).await)
+    let (cuts, rank) = (|rank: u32| starts[rank as usize], call.rank());
+    let (signature, reducer) = call.reducer(Collective::ReduceScatter, op, datatype)?;
+    let [input, out] = call.operands([send, receive], [cuts(comm.comm.size()), cuts(rank + 1) - cuts(rank)], datatype)?;
+    if comm.is_inter() {
+        return call.run(signature, async move |it| inter::reduce_scatter(it, reducer, input, cuts, out).await);
     }
+    call.run(signature, async move |channel| algorithms::reduce_scatter(channel, reducer, input, cuts, out).await)
 }

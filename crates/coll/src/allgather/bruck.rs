@@ -3,8 +3,9 @@
 
 use muster_datatype::Buffer;
 
+use super::Staged;
 use crate::blocks::{Blocks, Cuts};
-use crate::channel::{Channel, others, wrap};
+use crate::channel::{Channel, wrap};
 use crate::scratch::Scratch;
 use crate::tree::powers;
 
@@ -28,16 +29,11 @@ pub async fn run(channel: &impl Channel, whole: Buffer<'_>, cuts: impl Cuts, com
     }
 }
 
-/// For blocks that may lie anywhere: they travel packed side by side.
+/// For blocks that may lie anywhere. Each rank starts with its own in place.
 pub async fn staged<'a>(channel: &impl Channel, into: impl Blocks<'a>) {
-    let mut starts = vec![0];
-    for rank in 0..channel.size() {
-        starts.push(starts[rank as usize] + into(rank).len());
-    }
-    let cuts = |rank: u32| starts[rank as usize];
     let mut scratch = Scratch::default();
-    let packed = scratch.bytes(cuts(channel.size()));
-    cuts.blocks(packed)(channel.rank()).copy_from(into(channel.rank()));
-    run(channel, packed, cuts, None).await;
-    others(channel).for_each(|rank| into(rank).copy_from(cuts.blocks(packed)(rank)));
+    let staged = Staged::new(&mut scratch, (0..channel.size()).map(into));
+    staged.cuts().blocks(staged.packed)(channel.rank()).copy_from(into(channel.rank()));
+    run(channel, staged.packed, staged.cuts(), None).await;
+    staged.unpack((0..channel.size()).map(into));
 }

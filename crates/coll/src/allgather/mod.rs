@@ -1,6 +1,9 @@
 pub(crate) mod bruck;
 pub(crate) mod direct;
+mod hierarchical;
 mod linear;
+mod neighbor;
+pub(crate) mod recursive_doubling;
 pub(crate) mod ring;
 
 use muster_base::param::coll::{Allgather, Allgatherv};
@@ -8,58 +11,102 @@ use muster_datatype::Buffer;
 
 use crate::channel::keep_own;
 use crate::rest::steps;
+use crate::scratch::Scratch;
+use crate::select::Medium::*;
 use crate::select::{Algorithm, KIB, Rule, rule};
-use crate::{Blocks, Channel, Even};
+use crate::{Blocks, Channel, Cuts, Even};
 
 impl Algorithm for Allgather {
     const RULES: &[Rule<Self>] = &[
+        rule(Self::Direct).ranks(4),
+        rule(Self::Hierarchical).on(Cluster),
         rule(Self::Direct).ranks(8),
-        rule(Self::Direct).crowded().ranks(16),
-        rule(Self::Linear).crowded().ranks(128).bytes(KIB),
-        rule(Self::Direct).crowded().ranks(128),
-        rule(Self::Bruck).bytes(64 * KIB),
-        rule(Self::Ring),
+        rule(Self::Linear).on(Crowded).bytes(KIB),
+        rule(Self::Bruck).on(Shared).bytes(KIB),
+        rule(Self::Direct).on_one_host(),
+        rule(Self::Bruck),
     ];
 }
 
 impl Algorithm for Allgatherv {
     const RULES: &[Rule<Self>] = &[
+        rule(Self::Direct).ranks(4),
+        rule(Self::Hierarchical).on(Cluster),
         rule(Self::Direct).ranks(8),
-        rule(Self::Direct).crowded().ranks(128),
-        rule(Self::Bruck).bytes(16 * KIB),
+        rule(Self::Linear).on(Crowded).bytes(KIB),
+        rule(Self::Bruck).on(Shared).bytes(KIB),
+        rule(Self::Direct).on_one_host(),
+        rule(Self::Bruck).bytes(64 * KIB),
         rule(Self::Ring),
     ];
 }
 
 #[inline(always)]
 pub fn allgather<'a>(channel: &'a impl Channel, data: Option<Buffer<'a>>, into: Even<'a>) -> impl Future<Output = ()> {
-    match Allgather::choose(channel, into.block_bytes()) {
+    match Allgather::choose(channel, into.block_bytes()).0 {
         Allgather::Direct => direct::post(channel, data, into.blocks()),
         Allgather::Linear => steps(linear::run(channel, data, into)),
-        Allgather::Bruck => steps(async move {
-            place_own(channel, data, into.blocks()).await;
-            bruck::run(channel, into.whole, into.cuts(), None).await;
-        }),
         Allgather::Ring => steps(ring::run(channel, data, into.blocks())),
+        Allgather::Neighbor => steps(neighbor::run(channel, data, into.blocks())),
+        algorithm => steps(async move {
+            place_own(channel, data, into.blocks()).await;
+            match algorithm {
+                Allgather::Bruck => bruck::run(channel, into.whole, into.cuts(), None).await,
+                Allgather::RecursiveDoubling => recursive_doubling::run(channel, into).await,
+                _ => hierarchical::run(channel, into.blocks()).await,
+            }
+        }),
     }
     .finish(channel)
 }
 
 pub async fn allgatherv<'a>(channel: &impl Channel, data: Option<Buffer<'_>>, into: impl Blocks<'a>) {
     let bytes: usize = (0..channel.size()).map(|rank| into(rank).len()).sum();
-    match Allgatherv::choose(channel, bytes / channel.size() as usize) {
-        Allgatherv::Direct => direct::post(channel, data, into).finish(channel).await,
-        Allgatherv::Bruck => {
+    match Allgatherv::choose(channel, bytes / channel.size() as usize).0 {
+        Allgatherv::Direct => direct::post(channel, data, into),
+        Allgatherv::Ring => steps(ring::run(channel, data, into)),
+        Allgatherv::Neighbor => steps(neighbor::run(channel, data, into)),
+        algorithm => steps(async move {
             place_own(channel, data, into).await;
-            bruck::staged(channel, into).await;
-        }
-        Allgatherv::Ring => ring::run(channel, data, into).await,
+            match algorithm {
+                Allgatherv::Bruck => bruck::staged(channel, into).await,
+                Allgatherv::Linear => linear::staged(channel, into).await,
+                _ => hierarchical::run(channel, into).await,
+            }
+        }),
     }
+    .finish(channel)
+    .await;
 }
 
 async fn place_own<'a>(channel: &impl Channel, data: Option<Buffer<'_>>, into: impl Blocks<'a>) {
     if let Some(data) = data {
         keep_own(channel, data, into(channel.rank()));
         channel.settle(0, 0).await;
+    }
+}
+
+/// Room for blocks packed side by side, so that many travel in one message.
+struct Staged<'a> {
+    packed: Buffer<'a>,
+    starts: Vec<usize>,
+}
+
+impl<'a> Staged<'a> {
+    fn new<'b>(scratch: &'a mut Scratch, blocks: impl Iterator<Item = Buffer<'b>>) -> Self {
+        let (mut starts, mut end) = (vec![0], 0);
+        for block in blocks {
+            end += block.len();
+            starts.push(end);
+        }
+        Self { packed: scratch.bytes(end), starts }
+    }
+
+    fn cuts(&self) -> impl Cuts {
+        |place: u32| self.starts[place as usize]
+    }
+
+    fn unpack<'b>(&self, blocks: impl Iterator<Item = Buffer<'b>>) {
+        (0..).zip(blocks).for_each(|(place, block)| block.copy_from(self.cuts().blocks(self.packed)(place)));
     }
 }

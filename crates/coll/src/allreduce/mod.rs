@@ -1,4 +1,5 @@
 mod direct;
+mod hierarchical;
 mod linear;
 mod nonoverlapping;
 mod rabenseifner;
@@ -7,26 +8,36 @@ mod ring;
 mod split;
 
 use muster_base::param::coll::Allreduce::{self, *};
+use muster_base::param::coll::{ALLREDUCE_RING_SEGMENT, ALLREDUCE_SPLIT_SEGMENT};
 use muster_datatype::{Buffer, Reducer};
 
 use crate::Channel;
 use crate::fold::alone;
 use crate::rest::steps;
+use crate::select::Medium::*;
 use crate::select::{Algorithm, KIB, Rule, Traits, rule};
+
+/// Up to this size, fewer steps beat fewer bytes.
+const LATENCY_BOUND: usize = 8 * KIB;
 
 impl Algorithm for Allreduce {
     const RULES: &[Rule<Self>] = &[
         rule(Direct).ranks(2).bytes(64 * KIB),
         rule(Direct).ranks(4).bytes(KIB),
-        rule(Direct).crowded().ranks(8).bytes(KIB),
-        rule(Linear).crowded().ranks(64).bytes(32 * KIB),
-        rule(RecursiveDoubling).bytes(4 * KIB),
+        rule(Direct).on(Crowded).ranks(8).bytes(KIB),
+        rule(Linear).on(Crowded).bytes(32 * KIB),
+        rule(RecursiveDoubling).bytes(LATENCY_BOUND),
         rule(Split).ranks(16),
         rule(Rabenseifner),
     ];
 
     fn traits(self) -> Traits {
-        if self == Ring { Traits::ROTATES_OPERANDS } else { Traits::PLAIN }
+        match self {
+            Split => Traits::PLAIN.knob(&ALLREDUCE_SPLIT_SEGMENT),
+            Ring => Traits::REORDERS.knob(&ALLREDUCE_RING_SEGMENT),
+            Hierarchical => Traits::REORDERS,
+            _ => Traits::PLAIN,
+        }
     }
 }
 
@@ -37,15 +48,17 @@ pub fn allreduce<'a>(
     input: Buffer<'a>,
     out: Buffer<'a>,
 ) -> impl Future<Output = ()> {
-    match Allreduce::choose_for(channel, input.len(), reducer) {
+    let (algorithm, knobs) = Allreduce::choose_for(channel, input.len(), reducer);
+    match algorithm {
         _ if channel.size() == 1 => alone(input, out),
         Direct => direct::start(channel, reducer, input, out),
         Linear => steps(linear::run(channel, reducer, input, out)),
-        Split => steps(split::run(channel, reducer, input, out)),
+        Split => steps(split::run(channel, reducer, input, out, knobs.get(&ALLREDUCE_SPLIT_SEGMENT))),
         RecursiveDoubling => steps(recursive_doubling::run(channel, reducer, input, out)),
         Rabenseifner => steps(rabenseifner::run(channel, reducer, input, out)),
-        Ring => steps(ring::run(channel, reducer, input, out)),
+        Ring => steps(ring::run(channel, reducer, input, out, knobs.get(&ALLREDUCE_RING_SEGMENT))),
         Nonoverlapping => steps(nonoverlapping::run(channel, reducer, input, out)),
+        Hierarchical => steps(hierarchical::run(channel, reducer, input, out)),
     }
     .finish(channel)
 }

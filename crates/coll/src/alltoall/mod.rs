@@ -1,53 +1,55 @@
 mod bruck;
+mod hierarchical;
 mod swap;
 mod windowed;
 
-use muster_base::param::Entry;
 use muster_base::param::coll::{ALLTOALL_BRUCK_RADIX, ALLTOALL_WINDOWED_PEERS, ALLTOALLV_WINDOWED_PEERS};
 use muster_base::param::coll::{Alltoall, Alltoallv};
 
 use crate::rest::steps;
+use crate::select::Medium::*;
 use crate::select::{Algorithm, Rule, Traits, rule};
 use crate::{Blocks, Channel, Even};
 
 impl Algorithm for Alltoall {
     const RULES: &[Rule<Self>] = &[
+        rule(Self::Linear).ranks(8),
+        rule(Self::Hierarchical).on(Cluster).bytes(64),
         rule(Self::Linear).ranks(16),
-        rule(Self::Linear).crowded().ranks(64),
+        rule(Self::Linear).on(Crowded).ranks(64),
         rule(Self::Bruck).bytes(256),
         rule(Self::Windowed),
     ];
 
     fn traits(self) -> Traits {
-        static BRUCK: [&Entry; 1] = [&ALLTOALL_BRUCK_RADIX.entry];
-        static WINDOWED: [&Entry; 1] = [&ALLTOALL_WINDOWED_PEERS.entry];
         match self {
-            Self::Bruck => Traits::knobs(&BRUCK),
-            Self::Windowed => Traits::knobs(&WINDOWED),
-            Self::Linear | Self::Pairwise => Traits::PLAIN,
+            Self::Bruck => Traits::PLAIN.knob(&ALLTOALL_BRUCK_RADIX),
+            Self::Windowed => Traits::PLAIN.knob(&ALLTOALL_WINDOWED_PEERS),
+            _ => Traits::PLAIN,
         }
     }
 }
 
 impl Algorithm for Alltoallv {
-    const RULES: &[Rule<Self>] =
-        &[rule(Self::Linear).ranks(32), rule(Self::Linear).crowded().ranks(128), rule(Self::Windowed)];
+    const RULES: &[Rule<Self>] = &[rule(Self::Linear).ranks(32), rule(Self::Linear).on(Crowded), rule(Self::Windowed)];
 
     fn traits(self) -> Traits {
-        static WINDOWED: [&Entry; 1] = [&ALLTOALLV_WINDOWED_PEERS.entry];
-        if self == Self::Windowed { Traits::knobs(&WINDOWED) } else { Traits::PLAIN }
+        if self == Self::Windowed { Traits::PLAIN.knob(&ALLTOALLV_WINDOWED_PEERS) } else { Traits::PLAIN }
     }
 }
 
 #[inline(always)]
 pub fn alltoall<'a>(channel: &'a impl Channel, data: Option<Even<'a>>, into: Even<'a>) -> impl Future<Output = ()> {
-    let window = match Alltoall::choose(channel, into.block_bytes()) {
+    let (algorithm, knobs) = Alltoall::choose(channel, into.block_bytes());
+    let window = match algorithm {
         Alltoall::Linear => channel.size(),
-        Alltoall::Windowed => ALLTOALL_WINDOWED_PEERS.get() as u32,
+        Alltoall::Windowed => knobs.get(&ALLTOALL_WINDOWED_PEERS) as u32,
         Alltoall::Pairwise => 1,
         Alltoall::Bruck => {
-            return steps(bruck::run(channel, data.unwrap_or(into), into, ALLTOALL_BRUCK_RADIX.get())).finish(channel);
+            return steps(bruck::run(channel, data.unwrap_or(into), into, knobs.get(&ALLTOALL_BRUCK_RADIX)))
+                .finish(channel);
         }
+        Alltoall::Hierarchical => return steps(hierarchical::run(channel, data.unwrap_or(into), into)).finish(channel),
     };
     match data {
         Some(data) if window >= channel.size() => {
@@ -61,9 +63,10 @@ pub fn alltoall<'a>(channel: &'a impl Channel, data: Option<Even<'a>>, into: Eve
 
 /// Also alltoallw. Empty blocks cost no message, which is most of the work of a sparse exchange.
 pub async fn alltoallv<'a>(channel: &impl Channel, data: Option<impl Blocks<'a>>, into: impl Blocks<'a>) {
-    let window = match Alltoallv::choose(channel, 0) {
+    let (algorithm, knobs) = Alltoallv::choose(channel, 0);
+    let window = match algorithm {
         Alltoallv::Linear => channel.size(),
-        Alltoallv::Windowed => ALLTOALLV_WINDOWED_PEERS.get() as u32,
+        Alltoallv::Windowed => knobs.get(&ALLTOALLV_WINDOWED_PEERS) as u32,
         Alltoallv::Pairwise => 1,
     };
     match data {

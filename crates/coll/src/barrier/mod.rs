@@ -1,42 +1,49 @@
 mod bruck;
 mod direct;
+mod double_ring;
+mod hierarchical;
 mod tree;
 
-use muster_base::param::Entry;
 use muster_base::param::coll::Barrier::{self, *};
 use muster_base::param::coll::{BARRIER_BRUCK_RADIX, BARRIER_TREE_RADIX};
+use muster_datatype::Buffer;
 
-use crate::Channel;
+use crate::allgather::recursive_doubling;
 use crate::rest::steps;
+use crate::select::Medium::*;
 use crate::select::{Algorithm, Rule, Traits, rule};
+use crate::{Channel, Even};
 
 impl Algorithm for Barrier {
     const RULES: &[Rule<Self>] = &[
-        rule(Direct).ranks(6),
-        rule(Direct).crowded().ranks(16),
-        rule(Linear).crowded().ranks(128),
-        rule(Tree).crowded(),
+        rule(Direct).ranks(4),
+        rule(Direct).on(Crowded).ranks(16),
+        rule(Linear).on(Crowded),
+        rule(Hierarchical).on(Cluster),
+        rule(Direct).ranks(8),
         rule(Bruck),
     ];
 
     fn traits(self) -> Traits {
-        static BRUCK: [&Entry; 1] = [&BARRIER_BRUCK_RADIX.entry];
-        static TREE: [&Entry; 1] = [&BARRIER_TREE_RADIX.entry];
         match self {
-            Bruck => Traits::knobs(&BRUCK),
-            Tree => Traits::knobs(&TREE),
-            Direct | Linear => Traits::PLAIN,
+            Bruck => Traits::PLAIN.knob(&BARRIER_BRUCK_RADIX),
+            Tree => Traits::PLAIN.knob(&BARRIER_TREE_RADIX),
+            _ => Traits::PLAIN,
         }
     }
 }
 
 #[inline(always)]
 pub fn barrier(channel: &impl Channel) -> impl Future<Output = ()> {
-    match Barrier::choose(channel, 0) {
+    let (algorithm, knobs) = Barrier::choose(channel, 0);
+    match algorithm {
         Direct => direct::post(channel),
         Linear => steps(tree::run(channel, channel.size().max(2) as usize)),
-        Bruck => steps(bruck::run(channel, BARRIER_BRUCK_RADIX.get())),
-        Tree => steps(tree::run(channel, BARRIER_TREE_RADIX.get())),
+        Bruck => steps(bruck::run(channel, knobs.get(&BARRIER_BRUCK_RADIX))),
+        Tree => steps(tree::run(channel, knobs.get(&BARRIER_TREE_RADIX))),
+        RecursiveDoubling => steps(recursive_doubling::run(channel, Even { whole: Buffer::empty(), each: 0 })),
+        DoubleRing => steps(double_ring::run(channel)),
+        Hierarchical => steps(hierarchical::run(channel)),
     }
     .finish(channel)
 }

@@ -5,12 +5,13 @@ use muster_base::param::coll::Gather::{self, *};
 use muster_datatype::Buffer;
 
 use crate::rest::steps;
+use crate::select::Medium::*;
 use crate::select::{Algorithm, KIB, Rule, rule};
 use crate::{Blocks, Channel, Even};
 
 impl Algorithm for Gather {
     const RULES: &[Rule<Self>] =
-        &[rule(Linear).ranks(16), rule(Linear).crowded().ranks(128), rule(Binomial).bytes(4 * KIB), rule(Linear)];
+        &[rule(Linear).ranks(16), rule(Linear).on(Crowded), rule(Binomial).bytes(4 * KIB), rule(Linear)];
 }
 
 #[inline(always)]
@@ -21,7 +22,7 @@ pub fn gather<'a>(
     root: u32,
 ) -> impl Future<Output = ()> {
     let bytes = if channel.rank() == root { into.block_bytes() } else { data.map_or(0, |data| data.len()) };
-    match Gather::choose(channel, bytes) {
+    match Gather::choose(channel, bytes).0 {
         Linear => linear::post(channel, data, into.blocks(), root),
         Binomial => steps(binomial::run(channel, data, into, root)),
     }

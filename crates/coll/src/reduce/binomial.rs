@@ -3,7 +3,7 @@
 use muster_datatype::{Buffer, Reducer};
 
 use crate::Channel;
-use crate::fold::Step;
+use crate::fold::{Step, deliver};
 use crate::scratch::Scratch;
 use crate::tree::Tree;
 
@@ -19,5 +19,7 @@ pub async fn run(channel: &impl Channel, reducer: Reducer<'_>, input: Buffer<'_>
     if let Some(parent) = branch.parent {
         channel.send(parent, partial);
         channel.settle(0, 0).await;
+    } else {
+        deliver(partial, out);
     }
 }

@@ -1,24 +1,36 @@
-mod binomial;
+pub(crate) mod binomial;
+mod hierarchical;
 pub(crate) mod linear;
+mod pipeline;
 mod rabenseifner;
 
 use muster_base::param::coll::Reduce::{self, *};
+use muster_base::param::coll::{REDUCE_PIPELINE_FANOUT, REDUCE_PIPELINE_SEGMENT};
 use muster_datatype::{Buffer, Reducer};
 
 use crate::Channel;
 use crate::fold::alone;
 use crate::rest::steps;
-use crate::select::{Algorithm, KIB, Rule, rule};
+use crate::select::Medium::*;
+use crate::select::{Algorithm, KIB, Rule, Traits, rule};
 
 impl Algorithm for Reduce {
     const RULES: &[Rule<Self>] = &[
         rule(Linear).ranks(3),
-        rule(Linear).crowded().ranks(64),
+        rule(Linear).on(Crowded),
         rule(Linear).ranks(8).bytes(KIB),
         rule(Binomial).ranks(7),
         rule(Binomial).bytes(32 * KIB),
         rule(Rabenseifner),
     ];
+
+    fn traits(self) -> Traits {
+        match self {
+            Pipeline => Traits::REORDERS.knob(&REDUCE_PIPELINE_FANOUT).knob(&REDUCE_PIPELINE_SEGMENT),
+            Hierarchical => Traits::REORDERS,
+            _ => Traits::PLAIN,
+        }
+    }
 }
 
 #[inline(always)]
@@ -29,11 +41,17 @@ pub fn reduce<'a>(
     out: Buffer<'a>,
     root: u32,
 ) -> impl Future<Output = ()> {
-    match Reduce::choose_for(channel, input.len(), reducer) {
+    let (algorithm, knobs) = Reduce::choose_for(channel, input.len(), reducer);
+    match algorithm {
         _ if channel.size() == 1 => alone(input, out),
         Linear => linear::start(channel, reducer, input, out, root),
         Binomial => steps(binomial::run(channel, reducer, input, out, root)),
         Rabenseifner => steps(rabenseifner::run(channel, reducer, input, out, root)),
+        Pipeline => {
+            let (fanout, segment) = (knobs.get(&REDUCE_PIPELINE_FANOUT), knobs.get(&REDUCE_PIPELINE_SEGMENT));
+            steps(pipeline::run(channel, reducer, [input, out], root, fanout, segment))
+        }
+        Hierarchical => steps(hierarchical::run(channel, reducer, input, out, root)),
     }
     .finish(channel)
 }

@@ -4,30 +4,36 @@ mod nonoverlapping;
 pub(crate) mod ring;
 
 use muster_base::param::coll::ReduceScatter::{self, *};
+use muster_base::param::coll::{Forcible, ReduceScatterBlock};
 use muster_datatype::{Buffer, Reducer};
 
 use crate::fold::{alone, same};
 use crate::rest::{Rest, steps};
 use crate::scratch::Scratch;
-use crate::select::{Algorithm, Rule, Traits, rule};
-use crate::{Channel, Cuts};
+use crate::select::Medium::Crowded;
+use crate::select::{Algorithm, KIB, Rule, Traits, rule};
+use crate::{Channel, Cuts, Even};
 
-impl Algorithm for ReduceScatter {
-    const RULES: &[Rule<Self>] = &[
-        rule(Direct).ranks(8),
-        rule(Direct).crowded().ranks(16),
-        rule(Nonoverlapping).crowded().ranks(64).bytes(256),
-        rule(Butterfly).bytes(4 << 10),
-        rule(Direct),
-    ];
+macro_rules! same_for_both {
+    ($($family:ident),+) => {$(
+        impl Algorithm for $family {
+            const RULES: &[Rule<Self>] = &[
+                rule(Self::Direct).ranks(8),
+                rule(Self::Direct).on(Crowded).ranks(16),
+                rule(Self::Nonoverlapping).on(Crowded).bytes(256),
+                rule(Self::Butterfly).bytes(KIB),
+                rule(Self::Direct),
+            ];
 
-    fn traits(self) -> Traits {
-        if self == Ring { Traits::ROTATES_OPERANDS } else { Traits::PLAIN }
-    }
+            fn traits(self) -> Traits {
+                if self == Self::Ring { Traits::REORDERS } else { Traits::PLAIN }
+            }
+        }
+    )+};
 }
+same_for_both!(ReduceScatter, ReduceScatterBlock);
 
 /// Leaves this rank's part of the reduced `input` in `out`. In place, `out` is the start of `input`.
-#[inline(always)]
 pub fn reduce_scatter<'a>(
     channel: &'a impl Channel,
     reducer: Reducer<'a>,
@@ -35,17 +41,20 @@ pub fn reduce_scatter<'a>(
     cuts: impl Cuts + 'a,
     out: Buffer<'a>,
 ) -> impl Future<Output = ()> {
-    if !same(input, out) || channel.rank() == 0 {
-        return start(channel, reducer, input, cuts, out).finish(channel);
-    }
-    // The start of the input is another rank's part, and is needed until the end.
-    let aside = async move {
-        let mut scratch = Scratch::default();
-        let result = scratch.like(out);
-        start(channel, reducer, input, cuts, result).finish(channel).await;
-        out.copy_from(result);
-    };
-    steps(aside).finish(channel)
+    let algorithm = ReduceScatter::choose_for(channel, input.len() / channel.size() as usize, reducer).0;
+    start(channel, reducer, input, cuts, out, algorithm).finish(channel)
+}
+
+/// [`reduce_scatter`] where every part is as long as `out`.
+#[inline(always)]
+pub fn reduce_scatter_block<'a>(
+    channel: &'a impl Channel,
+    reducer: Reducer<'a>,
+    input: Buffer<'a>,
+    out: Buffer<'a>,
+) -> impl Future<Output = ()> {
+    let algorithm = ReduceScatter::ALL[ReduceScatterBlock::choose_for(channel, out.len(), reducer).0.index()];
+    start(channel, reducer, input, Even { whole: input, each: out.count() }.cuts(), out, algorithm).finish(channel)
 }
 
 #[inline(always)]
@@ -55,8 +64,30 @@ fn start<'a>(
     input: Buffer<'a>,
     cuts: impl Cuts + 'a,
     out: Buffer<'a>,
+    algorithm: ReduceScatter,
 ) -> Rest<'a> {
-    match ReduceScatter::choose_for(channel, input.len() / channel.size() as usize, reducer) {
+    if !same(input, out) || channel.rank() == 0 {
+        return start_apart(channel, reducer, input, cuts, out, algorithm);
+    }
+    // The start of the input is another rank's part, and is needed until the end.
+    steps(async move {
+        let mut scratch = Scratch::default();
+        let result = scratch.like(out);
+        start_apart(channel, reducer, input, cuts, result, algorithm).finish(channel).await;
+        out.copy_from(result);
+    })
+}
+
+#[inline(always)]
+fn start_apart<'a>(
+    channel: &'a impl Channel,
+    reducer: Reducer<'a>,
+    input: Buffer<'a>,
+    cuts: impl Cuts + 'a,
+    out: Buffer<'a>,
+    algorithm: ReduceScatter,
+) -> Rest<'a> {
+    match algorithm {
         _ if channel.size() == 1 => alone(input, out),
         Direct => direct::start(channel, reducer, cuts.blocks(input), out),
         Butterfly => steps(butterfly::run(channel, reducer, input, cuts, out)),

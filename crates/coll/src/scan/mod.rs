@@ -1,7 +1,7 @@
 mod linear;
 mod recursive_doubling;
 
-use muster_base::param::coll::Scan::{self, *};
+use muster_base::param::coll::{Exscan, Scan};
 use muster_datatype::{Buffer, Reducer};
 
 use crate::Channel;
@@ -10,20 +10,31 @@ use crate::scratch::Scratch;
 use crate::select::{Algorithm, Rule, Traits, rule};
 
 impl Algorithm for Scan {
-    const RULES: &[Rule<Self>] = &[rule(RecursiveDoubling)];
+    const RULES: &[Rule<Self>] = &[rule(Self::RecursiveDoubling)];
 
     fn traits(self) -> Traits {
-        Traits { keeps_bits: self == RecursiveDoubling, ..Traits::PLAIN }
+        Traits { keeps_bits: self != Self::Linear, ..Traits::PLAIN }
+    }
+}
+
+impl Algorithm for Exscan {
+    const RULES: &[Rule<Self>] = &[rule(Self::RecursiveDoubling)];
+
+    fn traits(self) -> Traits {
+        Traits { keeps_bits: self != Self::Linear, ..Traits::PLAIN }
     }
 }
 
 pub async fn scan(channel: &impl Channel, reducer: Reducer<'_>, input: Buffer<'_>, out: Buffer<'_>) {
-    scan_from(channel, reducer, input, out, 0).await;
+    match Scan::choose_for(channel, input.len(), reducer).0 {
+        Scan::RecursiveDoubling => recursive_doubling::run(channel, reducer, input, out, 0).await,
+        Scan::Linear => linear::run(channel, reducer, input, out, 0).await,
+    }
 }
 
 /// Every input moves one rank up, and the ranks from 1 on scan what they got.
 pub async fn exscan(channel: &impl Channel, reducer: Reducer<'_>, input: Buffer<'_>, out: Buffer<'_>) {
-    let rank = channel.rank();
+    let (rank, algorithm) = (channel.rank(), Exscan::choose_for(channel, input.len(), reducer).0);
     let sends = rank + 1 < channel.size();
     if sends {
         channel.send(rank + 1, input);
@@ -35,13 +46,8 @@ pub async fn exscan(channel: &impl Channel, reducer: Reducer<'_>, input: Buffer<
     let shifted = if sends && same(input, out) { scratch.like(out) } else { out };
     channel.receive(rank - 1, shifted);
     channel.settle(0, 0).await;
-    scan_from(channel, reducer, shifted, out, 1).await;
-}
-
-/// An inclusive scan over the ranks from `first` on.
-async fn scan_from(channel: &impl Channel, reducer: Reducer<'_>, input: Buffer<'_>, out: Buffer<'_>, first: u32) {
-    match Scan::choose_for(channel, input.len(), reducer) {
-        RecursiveDoubling => recursive_doubling::run(channel, reducer, input, out, first).await,
-        Linear => linear::run(channel, reducer, input, out, first).await,
+    match algorithm {
+        Exscan::RecursiveDoubling => recursive_doubling::run(channel, reducer, shifted, out, 1).await,
+        Exscan::Linear => linear::run(channel, reducer, shifted, out, 1).await,
     }
 }

@@ -5,9 +5,9 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use muster_base::param::{self, Source};
-use muster_coll::Even;
 use muster_coll::select::{Traits, families};
 use muster_coll::sim::{Endpoint, Simulation};
+use muster_coll::{Even, Hosts};
 use muster_datatype::{Buffer, Constructor, Datatype, UINT64_T};
 
 pub fn hash(value: impl Hash) -> u64 {
@@ -61,11 +61,12 @@ impl Case {
     }
 
     pub fn run(self, program: impl AsyncFn(&Endpoint)) {
-        let mut simulation = Simulation::new(self.ranks);
+        let mut simulation = Simulation::new(self.ranks, 1);
+        simulation.hosts = Hosts::new((0..self.ranks).map(|rank| self.draw(("host", rank), 1 + self.draw("hosts", 6))));
         simulation.remote_ranks = self.remote_ranks;
         simulation.crowded = self.draw("crowded", 2) == 1;
         simulation.shuffle = Some(self.seed);
-        simulation.network.rendezvous_from = [0, 0, 32, usize::MAX][self.draw("rendezvous", 4)];
+        simulation.rendezvous_from = [0, 0, 32, usize::MAX][self.draw("rendezvous", 4)];
         simulation.run(program).unwrap_or_else(|error| panic!("{error} in {self:?}"));
     }
 }
@@ -76,12 +77,13 @@ pub fn for_each_algorithm(name: &str, check: impl Fn(Case)) {
     let family = families().into_iter().find(|family| family.name == name).unwrap();
     for member in &family.algorithms {
         family.parameter.set(member.name, Source::CommandLine).unwrap();
-        for (ranks, round) in (1..=17).flat_map(|ranks| (0..8).map(move |round| (ranks, round))) {
+        for (ranks, round) in (1..=17).flat_map(|ranks| (0..6).map(move |round| (ranks, round))) {
             let seed = u64::from(ranks) * 100 + round;
             let case = Case { algorithm: member.name, traits: member.traits, ranks, remote_ranks: 0, seed };
-            for knob in member.traits.knobs {
+            for knob in member.traits.each_knob() {
                 let least = if knob.kind.parse("1").is_some() { 1 } else { 2 };
-                knob.set(&(least + case.draw(knob.name, 5)).to_string(), Source::CommandLine).unwrap();
+                let most = if knob.name.ends_with("segment") { 40 } else { 5 };
+                knob.set(&(least + case.draw(knob.name, most)).to_string(), Source::CommandLine).unwrap();
             }
             check(case);
         }

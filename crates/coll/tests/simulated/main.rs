@@ -5,4 +5,5 @@ mod between_groups;
 mod case;
 mod movement;
 mod reductions;
+mod rules_files;
 mod selection;

@@ -88,7 +88,7 @@ fn check_gather(case: Case, varying: bool, root: Option<u32>) {
 
 #[test]
 fn gather() {
-    for_each_algorithm("gather", |case| check_gather(case, case.seed % 8 > 5, Some(case.root())));
+    for_each_algorithm("gather", |case| check_gather(case, case.seed % 100 > 3, Some(case.root())));
 }
 
 #[test]
@@ -100,7 +100,7 @@ fn allgather() {
 #[test]
 fn scatter() {
     for_each_algorithm("scatter", |case| {
-        let (varying, root) = (case.seed % 8 > 5, case.root());
+        let (varying, root) = (case.seed % 100 > 3, case.root());
         let block = |rank| block(case, varying, root, rank);
         case.run(async |channel| {
             let rank = channel.rank();

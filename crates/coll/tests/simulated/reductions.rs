@@ -78,21 +78,27 @@ enum Kind {
     Reduce,
     Allreduce,
     ReduceScatter,
+    ReduceScatterBlock,
     Scan,
     Exscan,
 }
 
 fn check(kind: Kind, case: Case) {
     let math = Arithmetic::of(case);
-    let cuts = |rank: u32| (0..rank).map(|part| case.draw(part, 4)).sum::<usize>();
-    let words = if kind == Kind::ReduceScatter { cuts(case.ranks) } else { [0, 1, 3, 19, 37][case.draw("words", 5)] };
+    let cuts =
+        |rank: u32| (0..rank).map(|part| case.draw((kind == Kind::ReduceScatter).then_some(part), 4)).sum::<usize>();
+    let words = if matches!(kind, Kind::ReduceScatter | Kind::ReduceScatterBlock) {
+        cuts(case.ranks)
+    } else {
+        [0, 1, 3, 19, 37][case.draw("words", 5)]
+    };
     let total = math.total(case, 0..case.ranks, words);
     case.run(async |channel| {
         let rank = channel.rank();
         let expected = match kind {
             Kind::Reduce => (rank == case.root()).then(|| total.clone()),
             Kind::Allreduce => Some(total.clone()),
-            Kind::ReduceScatter => Some(total[cuts(rank)..cuts(rank + 1)].to_vec()),
+            Kind::ReduceScatter | Kind::ReduceScatterBlock => Some(total[cuts(rank)..cuts(rank + 1)].to_vec()),
             Kind::Scan => Some(math.prefix(case, rank + 1, words)),
             Kind::Exscan => (rank > 0).then(|| math.prefix(case, rank, words)),
         };
@@ -106,6 +112,7 @@ fn check(kind: Kind, case: Case) {
             Kind::Reduce => coll::reduce(channel, reducer, input, out, case.root()).await,
             Kind::Allreduce => coll::allreduce(channel, reducer, input, out).await,
             Kind::ReduceScatter => coll::reduce_scatter(channel, reducer, input, cuts, out).await,
+            Kind::ReduceScatterBlock => coll::reduce_scatter_block(channel, reducer, input, out).await,
             Kind::Scan => coll::scan(channel, reducer, input, out).await,
             Kind::Exscan => coll::exscan(channel, reducer, input, out).await,
         }
@@ -127,9 +134,11 @@ fn allreduce() {
 #[test]
 fn reduce_scatter() {
     for_each_algorithm("reduce_scatter", |case| check(Kind::ReduceScatter, case));
+    for_each_algorithm("reduce_scatter_block", |case| check(Kind::ReduceScatterBlock, case));
 }
 
 #[test]
 fn scans() {
-    for_each_algorithm("scan", |case| [Kind::Scan, Kind::Exscan].into_iter().for_each(|kind| check(kind, case)));
+    for_each_algorithm("scan", |case| check(Kind::Scan, case));
+    for_each_algorithm("exscan", |case| check(Kind::Exscan, case));
 }
