@@ -2,10 +2,14 @@
 //! This crate only parses arguments and prints. `mpiexec`'s start-up time counts, so nothing here runs before it.
 
 mod compiler;
+#[cfg(feature = "tune")]
+mod explain;
 #[cfg(feature = "fabric")]
 mod fabric;
 mod info;
 mod mpiexec;
+#[cfg(feature = "tune")]
+mod tune;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -21,6 +25,8 @@ Usage: muster COMMAND [ARGUMENT...]
 
   run       run an MPI job; the same as mpiexec
   info      list the parameters and their values
+  explain   say which algorithm a collective would use, and why
+  tune      time the collective algorithms, and write rules for the best
   fabric    map and check a network
 
 `muster COMMAND --help` says more.
@@ -50,6 +56,10 @@ fn command(mut arguments: Vec<OsString>) -> Result<ExitCode> {
         Some("run") => mpiexec::main(arguments),
         Some(muster_launch::ADOPT_COMMAND) => mpiexec::adopt_singleton(),
         Some("info") => info::main(arguments),
+        #[cfg(feature = "tune")]
+        Some("explain") => explain::main(arguments),
+        #[cfg(feature = "tune")]
+        Some("tune") => tune::main(arguments),
         #[cfg(feature = "fabric")]
         Some("fabric") => fabric::main(arguments),
         Some("--version" | "-V") => print(format!("Muster {VERSION}\n")),

@@ -57,6 +57,9 @@ pub fn finish() {
             runtime.streams().say_farewell(None);
             runtime.lanes_in_use().wait(|| runtime.streams().is_flushed().then_some(()));
         }
+        if runtime.job.rank == 0 {
+            muster_coll::select::unread_knobs().iter().for_each(|line| eprintln!("muster: {line}"));
+        }
         runtime.job.finalized();
     }
 }
@@ -84,6 +87,7 @@ impl Runtime {
     fn new() -> Result<Self> {
         param::load_environment()?;
         let job = muster_bootstrap::join()?;
+        muster_coll::select::file::load()?;
         let me = ProcessId { job: job.id, rank: job.rank };
         let network = Network::open(job.segment.as_fd(), me, job.size, job.crowded, ties::on_loss)?;
         if network.near() != (0..job.size) {

@@ -1,8 +1,8 @@
 //! Reductions and scans.
 
 use muster_base::{Class, Result};
-use muster_coll::inter::{self, Root};
 use muster_coll as algorithms;
+use muster_coll::inter::{self, Root};
 use muster_datatype::Buffer;
 
 use super::{Call, Collective, across, alias_as_in_place, is_alias};
@@ -129,7 +129,8 @@ pub fn reduce_scatter_block(
 ) -> Result<()> {
     let mut call = Call::new(comm, form);
     let (signature, reducer) = call.reducer(Collective::ReduceScatterBlock, op, datatype)?;
-    let [input, out] = call.operands([send, receive], [count.saturating_mul(comm.comm.size() as usize), count], datatype)?;
+    let [input, out] =
+        call.operands([send, receive], [count.saturating_mul(comm.comm.size() as usize), count], datatype)?;
     if comm.is_inter() {
         let cuts = move |rank: u32| count * rank as usize;
         return call.run(signature, async move |it| inter::reduce_scatter(it, reducer, input, cuts, out).await);
@@ -155,7 +156,8 @@ pub fn reduce_scatter(
     let starts = &call.keep(starts)[..];
     let (cuts, rank) = (|rank: u32| starts[rank as usize], call.rank());
     let (signature, reducer) = call.reducer(Collective::ReduceScatter, op, datatype)?;
-    let [input, out] = call.operands([send, receive], [cuts(comm.comm.size()), cuts(rank + 1) - cuts(rank)], datatype)?;
+    let [input, out] =
+        call.operands([send, receive], [cuts(comm.comm.size()), cuts(rank + 1) - cuts(rank)], datatype)?;
     if comm.is_inter() {
         return call.run(signature, async move |it| inter::reduce_scatter(it, reducer, input, cuts, out).await);
     }

@@ -51,6 +51,11 @@ impl Family {
         })
     }
 
+    /// Whether the choice can depend on the size of a call.
+    pub fn has_sizes(&self) -> bool {
+        !matches!(self.name, "alltoallv" | "barrier")
+    }
+
     /// The position of an algorithm. The error lists the names.
     pub fn algorithm(&self, name: &str) -> Result<usize, String> {
         let names = Vec::from_iter(self.algorithms.iter().map(|member| member.name));

@@ -37,12 +37,21 @@ impl Medium {
         ["shared", "crowded", "network", "cluster"][self as usize]
     }
 
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|medium| medium.name().eq_ignore_ascii_case(name))
+    }
+
     #[inline(always)]
     pub fn of(channel: &impl Channel) -> Self {
-        match channel.hosts().map_or(1, |hosts| hosts.count()) {
-            1 if channel.crowded() => Self::Crowded,
+        Self::among(channel.size(), channel.hosts().map_or(1, |hosts| hosts.count()), channel.crowded())
+    }
+
+    #[inline(always)]
+    pub fn among(ranks: u32, hosts: u32, crowded: bool) -> Self {
+        match hosts {
+            1 if crowded => Self::Crowded,
             1 => Self::Shared,
-            hosts if hosts == channel.size() => Self::Network,
+            _ if hosts == ranks => Self::Network,
             _ => Self::Cluster,
         }
     }

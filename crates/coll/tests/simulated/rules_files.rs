@@ -27,8 +27,7 @@ const JSON: &str = r#"{"rule_file_version": 3, "module": "tuned", "collectives":
 /// The algorithm and knobs, as a line of Muster's format has them.
 fn choice(text: &str, ranks: u32, bytes: usize) -> String {
     let shape = Shape { ranks, bytes, medium: Medium::Shared, commutative: true };
-    let line = parse(text).unwrap().iter().find(|rule| rule.fits(shape)).unwrap().to_string();
-    Vec::from_iter(line.split_whitespace().skip(4)).join(" ")
+    parse(text).unwrap().iter().find(|rule| rule.fits(shape)).unwrap().choice()
 }
 
 #[test]
@@ -63,7 +62,7 @@ fn a_fault_names_its_line_and_cause() {
         (CLASSIC, "3 2 ", "5 2 ", 3, "no algorithms"),
         (JSON, "\"alg\": 4", "\"alg\": \"ring\"", 4, "4 linear_sync"),
         (JSON, "4096", "-1", 3, "no whole number"),
-        (JSON, "\"reqs\": 6}]", "\"req\": 6}]", 6, "unknown field"),
+        (JSON, "\"reqs\": 6}]", "\"req\": 6}]", 6, "not one of alg, "),
     ];
     for (text, right, wrong, line, cause) in faults {
         let fault = parse(&text.replace(right, wrong)).unwrap_err();

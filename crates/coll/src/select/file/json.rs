@@ -1,88 +1,104 @@
 //! Open MPI's JSON format. The first block that fits the communicator decides, by its first rule that fits the call.
 
-use std::collections::BTreeMap;
-
-use muster_base::param::tuned::COLLECTIVES;
-use serde::Deserialize;
-use serde_json_lenient::value::RawValue;
+use jsonc_parser::ast::{ObjectProp, Value};
+use jsonc_parser::common::Ranged;
+use muster_base::param::tuned::{COLLECTIVES, Collective};
 
 use super::{Fault, FileRule};
 use crate::select::Medium;
 
-/// Values stay slices of the file, so that each knows its line.
-type Value<'a> = Option<&'a RawValue>;
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 struct File<'a> {
-    #[serde(borrow)]
-    rule_file_version: Value<'a>,
-    #[serde(rename = "module")]
-    _module: Value<'a>,
-    collectives: BTreeMap<&'a str, Vec<Block<'a>>>,
+    text: &'a str,
+    line_ends: Vec<usize>,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Block<'a> {
-    #[serde(borrow)]
-    comm_size_min: Value<'a>,
-    comm_size_max: Value<'a>,
-    comm_rank_distribution: Value<'a>,
-    rules: Vec<Rule<'a>>,
-}
+impl File<'_> {
+    fn line(&self, part: &impl Ranged) -> usize {
+        1 + self.line_ends.partition_point(|&end| end < part.start())
+    }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Rule<'a> {
-    #[serde(borrow)]
-    alg: &'a RawValue,
-    msg_size_min: Value<'a>,
-    msg_size_max: Value<'a>,
-    faninout: Value<'a>,
-    seg_size: Value<'a>,
-    reqs: Value<'a>,
-}
+    fn word(&self, value: &Value) -> String {
+        self.text[value.start()..value.end()].trim_matches(['"', '\'']).to_ascii_lowercase()
+    }
 
-fn word(value: &RawValue) -> String {
-    value.get().trim_matches('"').to_ascii_lowercase()
+    fn members<'v>(&self, value: &'v Value) -> Result<&'v [ObjectProp<'v>], Fault> {
+        value
+            .as_object()
+            .map(|it| &it.properties[..])
+            .ok_or_else(|| (self.line(value), "an object must stand here".into()))
+    }
+
+    fn list<'v>(&self, value: &'v Value) -> Result<&'v [Value<'v>], Fault> {
+        value.as_array().map(|it| &it.elements[..]).ok_or_else(|| (self.line(value), "a list must stand here".into()))
+    }
+
+    /// The value of the first of `keys`, which the object must have, and those of all. It may have no others.
+    fn fields<'v, const N: usize>(
+        &self,
+        object: &'v Value,
+        keys: [&str; N],
+    ) -> Result<(&'v Value<'v>, [Option<&'v Value<'v>>; N]), Fault> {
+        let mut values = [None; N];
+        for member in self.members(object)? {
+            let name = member.name.as_str();
+            let known = keys.iter().position(|key| key.eq_ignore_ascii_case(name));
+            let known =
+                known.ok_or_else(|| (self.line(member), format!("{name:?} is not one of {}", keys.join(", "))))?;
+            if values[known].replace(&member.value).is_some() {
+                return Err((self.line(member), format!("{name:?} is given twice")));
+            }
+        }
+        Ok((values[0].ok_or_else(|| (self.line(object), format!("{:?} is missing", keys[0])))?, values))
+    }
+
+    fn number(&self, value: Option<&Value>, absent: u64) -> Result<u64, Fault> {
+        let Some(value) = value else { return Ok(absent) };
+        match self.word(value).as_str() {
+            "inf" => Ok(u64::MAX),
+            word => word.parse().map_err(|_| (self.line(value), format!("{word} is no whole number"))),
+        }
+    }
+
+    fn block(&self, collective: &Collective, block: &Value) -> Result<Vec<FileRule>, Fault> {
+        let (list, [_, least, most, distribution]) =
+            self.fields(block, ["rules", "comm_size_min", "comm_size_max", "comm_rank_distribution"])?;
+        let ranks = self.number(least, 0)?..=self.number(most, u64::MAX)?;
+        let media = match distribution.map(|value| self.word(value)).as_deref() {
+            None | Some("any") => Vec::new(),
+            Some("single-node") => vec![Medium::Shared, Medium::Crowded],
+            Some("one-per-node") => vec![Medium::Network],
+            Some(other) => return Err((self.line(block), format!("{other} is not any, single-node or one-per-node"))),
+        };
+        let mut rules = Vec::new();
+        for rule in self.list(list)? {
+            let (algorithm, [_, least, most, fan, segment, requests]) =
+                self.fields(rule, ["alg", "msg_size_min", "msg_size_max", "faninout", "seg_size", "reqs"])?;
+            let numbers = [self.number(fan, 0)?, self.number(segment, 0)?, self.number(requests, 0)?];
+            let any_size = FileRule::tuned(self.line(algorithm), collective, &self.word(algorithm), numbers)?;
+            rules.push(FileRule { bytes: self.number(least, 0)?..=self.number(most, u64::MAX)?, ..any_size });
+        }
+        rules.push(FileRule::tuned(self.line(block), collective, "ignore", [0; 3])?);
+        Ok(rules.into_iter().map(|rule| FileRule { ranks: ranks.clone(), media: media.clone(), ..rule }).collect())
+    }
 }
 
 pub fn parse(text: &str) -> Result<Vec<FileRule>, Fault> {
-    let file: File = serde_json_lenient::from_str_lenient(text).map_err(|cause| (cause.line(), cause.to_string()))?;
-    let breaks = Vec::from_iter(text.match_indices('\n').map(|(at, _)| at));
-    let line = |part: &str| 1 + breaks.partition_point(|&at| at < part.as_ptr().addr() - text.as_ptr().addr());
-    let number = |value: Value, absent: u64| match value {
-        None => Ok(absent),
-        Some(value) if word(value) == "inf" => Ok(u64::MAX),
-        Some(value) => word(value).parse().map_err(|_| (line(value.get()), format!("{value} is no whole number"))),
-    };
-    if let Some(version) = file.rule_file_version.filter(|version| word(version) != "3") {
-        return Err((line(version.get()), format!("rule_file_version is {version}, but must be 3")));
+    let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &Default::default());
+    let root = parsed.map_err(|cause| (cause.line_display(), cause.kind().to_string()))?.value;
+    let root = root.ok_or((1, "the file is empty".to_owned()))?;
+    let file = File { text, line_ends: text.match_indices('\n').map(|(at, _)| at).collect() };
+    let (collectives, [_, version, _]) = file.fields(&root, ["collectives", "rule_file_version", "module"])?;
+    if let Some(version) = version.filter(|version| file.word(version) != "3") {
+        return Err((file.line(version), format!("rule_file_version is {}, but must be 3", file.word(version))));
     }
     let mut rules = Vec::new();
-    for (name, blocks) in file.collectives {
+    for member in file.members(collectives)? {
+        let name = member.name.as_str();
         let collective = COLLECTIVES.iter().find(|collective| collective.name.eq_ignore_ascii_case(name));
         let collective =
-            collective.ok_or_else(|| (line(name), format!("{name:?} has no algorithms to choose from")))?;
-        for block in blocks {
-            let ranks = number(block.comm_size_min, 0)?..=number(block.comm_size_max, u64::MAX)?;
-            let media = match block.comm_rank_distribution.filter(|value| word(value) != "any") {
-                None => Vec::new(),
-                Some(value) if word(value) == "single-node" => vec![Medium::Shared, Medium::Crowded],
-                Some(value) if word(value) == "one-per-node" => vec![Medium::Network],
-                Some(value) => {
-                    return Err((line(value.get()), format!("{value} is not any, single-node or one-per-node")));
-                }
-            };
-            let within = |rule| FileRule { ranks: ranks.clone(), media: media.clone(), ..rule };
-            for rule in block.rules {
-                let numbers = [number(rule.faninout, 0)?, number(rule.seg_size, 0)?, number(rule.reqs, 0)?];
-                let any_size = FileRule::tuned(line(rule.alg.get()), collective, &word(rule.alg), numbers)?;
-                let bytes = number(rule.msg_size_min, 0)?..=number(rule.msg_size_max, u64::MAX)?;
-                rules.push(within(FileRule { bytes, ..any_size }));
-            }
-            rules.push(within(FileRule::tuned(line(name), collective, "ignore", [0; 3])?));
+            collective.ok_or_else(|| (file.line(member), format!("{name:?} has no algorithms to choose from")))?;
+        for block in file.list(&member.value)? {
+            rules.extend(file.block(collective, block)?);
         }
     }
     Ok(rules)

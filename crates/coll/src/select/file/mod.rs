@@ -83,7 +83,7 @@ fn lines(text: &str) -> impl Iterator<Item = (usize, Vec<&str>)> {
 
 /// Reads any of the three formats. An error is a line and its cause.
 pub fn parse(text: &str) -> Result<Vec<FileRule>, (usize, String)> {
-    let text = text.trim_start_matches('\u{feff}');
+    let text = &text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
     match lines(text).next().map(|(_, words)| words[0].to_ascii_lowercase()) {
         Some(word) if word.starts_with(['{', '/']) => json::parse(text),
         Some(word) if word.starts_with("rule-file") || word.starts_with(|c: char| c.is_ascii_digit()) => {
@@ -115,6 +115,7 @@ pub fn load() -> Result<()> {
         "{path} is over {}, too large for a rules file",
         BYTES.print(LARGEST_FILE)
     );
+    ensure!(!bytes.contains(&0), Arg, "{path} is not UTF-8 text; save it as UTF-8");
     let rules =
         parse(&String::from_utf8_lossy(&bytes)).map_err(|(line, cause)| error!(Arg, "{path}:{line}: {cause}"))?;
     for family in families() {

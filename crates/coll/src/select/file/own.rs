@@ -35,7 +35,7 @@ fn rule(line: usize, words: &[&str]) -> Result<FileRule, Fault> {
     };
     let family = Family::named(family).map_err(here)?;
     let (ranks, bytes) = (range(RANKS, ranks).map_err(here)?, range(BYTES, bytes).map_err(here)?);
-    let media = Vec::from_iter(Medium::ALL.into_iter().filter(|own| own.name().eq_ignore_ascii_case(medium)));
+    let media = Vec::from_iter(Medium::named(medium));
     if media.is_empty() && !medium.eq_ignore_ascii_case("any") {
         return Err(here(format!(
             "the medium is {medium:?}, but must be any, {}",
@@ -81,13 +81,17 @@ impl fmt::Display for FileRule {
             (first, last) => kind.print(first) + "-" + &kind.print(last),
         };
         let medium = self.media.first().map_or("any", |medium| medium.name());
-        write!(f, "{:20} {:6} {:16} {medium:8} ", self.family, range(RANKS, &self.ranks), range(BYTES, &self.bytes))?;
-        let Some((family, at)) = Family::named(self.family).ok().zip(self.algorithm) else {
-            return f.write_str("auto");
-        };
-        f.write_str(family.algorithms[at].name)?;
-        self.knobs
-            .iter()
-            .try_for_each(|&(knob, value)| write!(f, " {}={}", family.short_name(at, knob), knob.kind.print(value)))
+        let (ranks, bytes) = (range(RANKS, &self.ranks), range(BYTES, &self.bytes));
+        write!(f, "{:20} {ranks:6} {bytes:16} {medium:8} {}", self.family, self.choice())
+    }
+}
+
+impl FileRule {
+    /// The algorithm and its knobs, as they end a line.
+    pub fn choice(&self) -> String {
+        let Some((family, at)) = Family::named(self.family).ok().zip(self.algorithm) else { return "auto".into() };
+        let knobs =
+            self.knobs.iter().map(|&(knob, it)| format!(" {}={}", family.short_name(at, knob), knob.kind.print(it)));
+        family.algorithms[at].name.to_owned() + &String::from_iter(knobs)
     }
 }
