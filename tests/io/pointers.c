@@ -84,7 +84,9 @@ static void appending(void) {
     MPI_File_get_view(file, &displacement, &etype, &filetype, representation);
     CHECK(displacement == 100 + size && etype == MPI_INT && filetype == MPI_INT);
     CHECK_STR(representation, "internal");
-    MPI_File_close(&file);
+    MPI_File second;
+    MPI_File_open(MPI_COMM_WORLD, "data", MPI_MODE_RDONLY | MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL, &second);
+    MPI_File_close(&second), MPI_File_close(&file);
     CHECK(file == MPI_FILE_NULL && access("data", F_OK) != 0);
 }
 

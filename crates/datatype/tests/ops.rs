@@ -148,6 +148,16 @@ fn integers_wrap_and_keep_their_sign() {
 }
 
 #[test]
+fn bytes_can_count_as_numbers() {
+    let (mut left, mut right, max) = ([200_u8], [3_u8], MAX.clone().with_bytes_as_numbers());
+    // SAFETY: each array holds one byte.
+    let buffers = unsafe { (Buffer::bytes(left.as_mut_ptr(), 1), Buffer::bytes(right.as_mut_ptr(), 1)) };
+    max.reducer(&BYTE).unwrap().apply(buffers.0, buffers.1);
+    assert_eq!(right, [200]);
+    assert!(max.reducer(&PACKED).is_err());
+}
+
+#[test]
 fn accumulation_crosses_layouts_and_stages() {
     let strided =
         Datatype::new(Constructor::Vector { count: 3000, length: 1, stride: 2, old: DOUBLE.clone() }).unwrap();

@@ -38,6 +38,7 @@ pub fn file_open(comm: &CommObject, name: &Path, mode: i32, hints: Hints) -> Res
     let file = Arc::new(File::open(&comm.comm, name, Mode(mode), hints::permissions(&hints))?);
     let object = FileObject::new(FileData { file, split: Mutex::default() })?;
     object.labels().handler = Some(errors::file_default());
+    object.labels().hints = Hints::with_memory_kinds();
     object.labels().hints.set("filename", name.as_os_str().as_encoded_bytes());
     file_set_info(object, hints).map(|()| object.handle())
 }

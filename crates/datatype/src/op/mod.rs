@@ -10,7 +10,7 @@ use std::sync::Arc;
 use muster_base::{Result, error};
 
 use crate::buffer::STAGE;
-use crate::{Buffer, Datatype};
+use crate::{BYTE, Buffer, Datatype, UINT8_T};
 pub use kernels::Kernel;
 
 /// A predefined operation or a user's function.
@@ -19,7 +19,7 @@ pub struct Op(Definition);
 
 #[derive(Clone)]
 enum Definition {
-    Predefined { code: Code, value: i32, name: &'static str },
+    Predefined { code: Code, value: i32, name: &'static str, bytes_are_numbers: bool },
     User { function: Arc<UserFunction>, commutative: bool },
 }
 
@@ -35,7 +35,7 @@ macro_rules! ops {
         pub(crate) mod ops {
             use super::{Code, Definition, Op};
             $(pub static $item: Op =
-                Op(Definition::Predefined { code: Code::$code, value: $value, name: concat!("MPI_", stringify!($item)) });)+
+                Op(Definition::Predefined { code: Code::$code, value: $value, name: concat!("MPI_", stringify!($item)), bytes_are_numbers: false });)+
         }
 
         impl Op {
@@ -72,6 +72,14 @@ impl Op {
     /// `function(left, right)` must store `left op right` in `right`. Both have the same count and datatype.
     pub fn user(commutative: bool, function: impl Fn(Buffer, Buffer) + Send + Sync + 'static) -> Self {
         Self(Definition::User { function: Arc::new(function), commutative })
+    }
+
+    /// The same operation, but taking `BYTE` as an unsigned integer, as Open MPI does against the standard.
+    pub fn with_bytes_as_numbers(mut self) -> Self {
+        if let Definition::Predefined { bytes_are_numbers, .. } = &mut self.0 {
+            *bytes_are_numbers = true;
+        }
+        self
     }
 
     /// The standard ABI's value, if the operation is predefined.
@@ -114,11 +122,13 @@ impl Op {
     /// the target, and `REPLACE` and `NO_OP` count. Its width is any pair's size, so need not be a power of two.
     #[inline]
     pub fn packed_kernel(&self, datatype: &Datatype) -> Result<Kernel> {
-        let Definition::Predefined { code, .. } = self.0 else {
+        let Definition::Predefined { code, bytes_are_numbers, .. } = self.0 else {
             return Err(error!(Op, "one-sided calls take only predefined operations"));
         };
-        let kernel = datatype.element.and_then(|element| element.kernels.get(code, element.form.size()));
-        kernel.ok_or_else(|| error!(Op, "{self} is not defined on {datatype}"))
+        let kernel_of =
+            |datatype: &Datatype| datatype.element.and_then(|named| named.kernels.get(code, named.form.size()));
+        let as_numbers = || kernel_of(&UINT8_T).filter(|_| bytes_are_numbers && *datatype == BYTE);
+        kernel_of(datatype).or_else(as_numbers).ok_or_else(|| error!(Op, "{self} is not defined on {datatype}"))
     }
 }
 

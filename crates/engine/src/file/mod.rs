@@ -124,14 +124,13 @@ impl File {
         Ok(Self { shared: SharedPointer::new(&comm, position)?, comm, mode, storage, state: Mutex::new(state) })
     }
 
-    /// Collective, and the last call.
+    /// Collective. If it fails, the file stays open.
     pub fn close(&self) -> Result<()> {
-        let flushed = agree::outcome(&self.comm, self.storage.flush());
-        self.shared.close()?;
+        agree::outcome(&self.comm, self.storage.flush())?;
         if self.mode.has(Mode::DELETE_ON_CLOSE) {
             agree::on_first(&self.comm, || self.storage.delete())?;
         }
-        flushed
+        self.shared.close()
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

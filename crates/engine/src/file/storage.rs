@@ -84,8 +84,9 @@ impl Storage {
         result.map_err(|cause| failure(action, &self.path, cause))
     }
 
+    /// Another handle of the same file may have done so already.
     pub fn delete(&self) -> Result<()> {
-        delete(&self.path)
+        delete(&self.path).or_else(|error| if error.class() == Class::NoSuchFile { Ok(()) } else { Err(error) })
     }
 
     /// Seeks, because a block device reports its size in no other way.
