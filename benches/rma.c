@@ -21,6 +21,8 @@ static void *exposed;
 static int peer, count, memory;
 
 #define DATA count, MPI_DOUBLE
+/* Not one-sided: what the machine takes to move the same data between two cores. */
+static void exchange(void) { MPI_Sendrecv(local, DATA, peer, 0, result, DATA, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE); }
 static void put(void) { MPI_Put(local, DATA, peer, start, DATA, win); }
 static void flush(void) { MPI_Win_flush(peer, win); }
 static void put_flush(void) { put(), flush(); }
@@ -60,6 +62,7 @@ static const struct {
     void (*step)(void);
     int epoch, sizes[4];
 } CASES[] = {
+    {"exchange", exchange, OWN_EPOCH, {8, 4096, 65536, LARGEST}},
     {"put", put_flush, PASSIVE, {8, 4096, 65536, LARGEST}},
     {"get", get, PASSIVE, {8, 4096, 65536, LARGEST}},
     {"rget", rget, PASSIVE, {8}},

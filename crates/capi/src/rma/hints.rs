@@ -39,7 +39,7 @@ impl WinObject {
     pub(super) fn take_first_hints(&self, given: &Hints) {
         let mut used = Hints::with_memory_kinds();
         CHANGEABLE.iter().for_each(|&(key, default, _)| used.set(key, default));
-        if matches!(self.window.flavor(), Flavor::Allocate | Flavor::Shared) {
+        if self.window.flavor().allocates() {
             let has_gaps = self.window.flavor() == Flavor::Allocate || given.flag(NONCONTIGUOUS) == Some(true);
             used.set(NONCONTIGUOUS, has_gaps.to_string());
             if alignment(given) > 0 {

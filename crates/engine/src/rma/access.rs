@@ -1,10 +1,13 @@
 //! The calls that move data: each is checked, and then done directly or handed to the courier.
 
-use muster_base::{Error, Result, ensure, error};
-use muster_datatype::{Buffer, Datatype, Op};
+use std::ops::Range;
 
-use super::atomic::Update;
-use super::{Flavor, Member, Window};
+use muster_base::bytes::copy;
+use muster_base::{Error, Result, ensure, error};
+use muster_datatype::{BYTE, Buffer, Datatype, NO_OP, Op, REPLACE};
+
+use super::atomic::{Flat, Update};
+use super::{Member, Window};
 use crate::PROC_NULL;
 
 /// Data in a member's memory.
@@ -26,28 +29,46 @@ fn check_fits(data: Buffer, room: Buffer, names: [&str; 2]) -> Result<()> {
     if data.len() <= room.len() { Ok(()) } else { Err(too_long(data.len(), room.len(), names)) }
 }
 
-#[inline(always)]
-fn check_elements(buffer: Buffer, name: &str, target: &Datatype) -> Result<()> {
-    #[cold]
-    fn check_alike(own: &Datatype, name: &str, target: &Datatype) -> Result<()> {
-        let width = |datatype: &Datatype| datatype.element().filter(|element| element.is_integer()).map(Datatype::size);
-        // Programs mix the names of one integer type, such as MPI_LONG and MPI_INT64_T.
-        let alike = width(own).is_some() && width(own) == width(target);
-        ensure!(alike, Type, "the {name} has {own} and the target {target}, but their elements must be the same");
-        Ok(())
+fn check_elements(origin: Buffer, element: &Datatype) -> Result<()> {
+    // Programs mix the names of one integer type, such as MPI_LONG and MPI_INT64_T.
+    let is_alike =
+        |own: &Datatype| own == element || own.is_integer() && element.is_integer() && own.size() == element.size();
+    let own = origin.datatype();
+    ensure!(
+        origin.is_empty() || own.element().is_some_and(is_alike),
+        Type,
+        "origin_datatype is {own}, but must consist of the target's elements, {element}"
+    );
+    Ok(())
+}
+
+#[cold]
+fn outside(Target { rank, displacement, .. }: Target, bytes: Range<i128>, size: usize) -> Error {
+    if displacement < 0 {
+        return error!(Disp, "target_disp is {displacement}, but must not be negative");
     }
-    let own = buffer.datatype();
-    let element = |datatype: &Datatype| datatype.element().map(std::ptr::from_ref);
-    if std::ptr::eq(own, target) || element(own) == element(target) || buffer.is_empty() {
-        return Ok(());
-    }
-    check_alike(own, name, target)
+    let (first, last) = (bytes.start, bytes.end - 1);
+    error!(RmaRange, "the target is bytes {first} to {last}, but the window of rank {rank} has {size} bytes")
 }
 
 /// The buffers of these calls stay valid until the operation is complete at this process. Meanwhile those that it
 /// reads are not changed, and those that it fills are left alone.
+///
+/// Each call does the commonest case inline: contiguous data of one length, for a direct member. All else, and every
+/// error, is left to its general form.
 #[allow(clippy::missing_safety_doc)]
 impl Window {
+    /// The member and the address, if the target is `len` contiguous bytes that this process may touch now.
+    #[inline(always)]
+    fn locate_flat(&self, target: Target, len: usize) -> Option<(&Member, *mut u8)> {
+        let Target { rank, displacement, count, datatype } = target;
+        let member = self.members.get(rank as usize).filter(|member| member.direct && self.is_open(member))?;
+        let offset = usize::try_from(displacement).ok()?.checked_mul(member.part.unit)?;
+        let start = offset.checked_add_signed(datatype.true_lower_bound())?;
+        let is_flat = datatype.is_contiguous(count) && count.checked_mul(datatype.size())? == len;
+        (is_flat && start.checked_add(len)? <= member.part.size).then(|| (member, member.part.base.wrapping_add(start)))
+    }
+
     /// The target's data, which for a member that is not direct is only a description: its base is an offset.
     /// `None` for `PROC_NULL`.
     #[inline(always)]
@@ -58,42 +79,40 @@ impl Window {
         }
         let member = &self.members[rank as usize];
         self.check_access(member, rank)?;
-        let (part, size) = (member.part, datatype.size());
-        let offset = displacement.wrapping_mul(part.unit as isize);
-        let start = offset.wrapping_add(datatype.true_lower_bound()) as usize;
-        // With these bounds, nothing above or below has overflowed.
-        let is_plain = (count | size | part.unit) >> 24 | displacement as usize >> 38 | start >> 62 == 0;
-        if !(is_plain && datatype.is_contiguous(count) && start + count * size <= part.size) {
-            self.check_range(member, target)?;
-        }
-        // SAFETY: the range has been checked, or else its owner does that before using it.
-        Ok(Some((member, unsafe { Buffer::new(part.base.wrapping_offset(offset), count, datatype) })))
-    }
-
-    #[inline(never)]
-    fn check_range(&self, member: &Member, Target { rank, displacement, count, datatype }: Target) -> Result<()> {
         let len = count.checked_mul(datatype.size()).filter(|&len| len >> 48 == 0);
         let span = len.and_then(|len| match datatype.is_contiguous(count) {
             true => Some((datatype.true_lower_bound(), len)),
             false => datatype.span(count),
         });
         let (lowest, len) = span.ok_or_else(|| error!(Count, "target_count is {count}, more than any memory holds"))?;
-        if self.flavor == Flavor::Dynamic {
-            // SAFETY: the buffer only describes the data.
-            let data = unsafe { Buffer::new(std::ptr::without_provenance_mut(displacement as usize), count, datatype) };
-            return if member.direct { self.regions()?.check(data, rank as u32) } else { Ok(()) };
+        let offset = displacement as i128 * member.part.unit as i128;
+        // SAFETY: the range is checked below, or else its owner does that before using it.
+        let data = unsafe { Buffer::new(member.part.base.wrapping_offset(offset as isize), count, datatype) };
+        let bytes = offset + lowest as i128..offset + lowest as i128 + len as i128;
+        match &self.regions {
+            Some(regions) if member.direct => regions.check(data, rank as u32)?,
+            None if len > 0 && (bytes.start < 0 || bytes.end > member.part.size as i128) => {
+                return Err(outside(target, bytes, member.part.size));
+            }
+            _ => {}
         }
-        let (start, size) = (displacement as i128 * member.part.unit as i128 + lowest as i128, member.part.size);
-        if len == 0 || start >= 0 && start + len as i128 <= size as i128 {
-            return Ok(());
-        }
-        ensure!(displacement >= 0, Disp, "target_disp is {displacement}, but must not be negative");
-        let last = start + len as i128 - 1;
-        Err(error!(RmaRange, "the target is bytes {start} to {last}, but the window of rank {rank} has {size} bytes"))
+        Ok(Some((member, data)))
     }
 
     #[inline(always)]
     pub unsafe fn put(&self, origin: Buffer, target: Target) -> Result<()> {
+        // SAFETY: the caller's promise, and both have that length.
+        unsafe {
+            match (origin.contiguous(), self.locate_flat(target, origin.len())) {
+                (Some(from), Some((_, to))) => copy(from, to, origin.len()),
+                _ => self.put_general(origin, target)?,
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    unsafe fn put_general(&self, origin: Buffer, target: Target) -> Result<()> {
         let Some((member, data)) = self.locate(target)? else { return Ok(()) };
         check_fits(origin, data, ["origin", "target"])?;
         if member.direct {
@@ -107,6 +126,18 @@ impl Window {
 
     #[inline(always)]
     pub unsafe fn get(&self, origin: Buffer, target: Target) -> Result<()> {
+        // SAFETY: the caller's promise, and both have that length.
+        unsafe {
+            match (origin.contiguous(), self.locate_flat(target, origin.len())) {
+                (Some(to), Some((_, from))) => copy(from, to, origin.len()),
+                _ => self.get_general(origin, target)?,
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    unsafe fn get_general(&self, origin: Buffer, target: Target) -> Result<()> {
         let Some((member, data)) = self.locate(target)? else { return Ok(()) };
         check_fits(data, origin, ["target", "origin"])?;
         if member.direct {
@@ -121,59 +152,76 @@ impl Window {
     /// With `result`, the target's former data is stored there. `NO_OP` ignores `origin`.
     #[inline(always)]
     pub unsafe fn accumulate(&self, origin: Buffer, op: &Op, target: Target, result: Option<Buffer>) -> Result<()> {
-        // An empty datatype has no element to define the operation on.
-        let update = Update::new(op, if target.datatype.size() == 0 { &muster_datatype::INT } else { target.datatype });
+        let Target { count, datatype, .. } = target;
+        let is_alike = |buffer: Buffer| std::ptr::eq(buffer.datatype(), datatype) && buffer.count() == count;
+        let len = count.wrapping_mul(datatype.size());
+        // SAFETY: the caller's promise, and all that are used have that length.
+        unsafe {
+            if datatype.value().is_some()
+                && (is_alike(origin) || op.value() == NO_OP.value())
+                && result.is_none_or(is_alike)
+                && let Some((&Member { seat: Some(seat), .. }, address)) = self.locate_flat(target, len)
+            {
+                let flat = Flat { operand: origin.base(), target: address, result: result.map(Buffer::base), len };
+                self.board.update_flat(seat, Update::new(op, datatype)?, flat);
+                return Ok(());
+            }
+            self.accumulate_general(origin, op, target, result)
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn accumulate_general(&self, origin: Buffer, op: &Op, target: Target, result: Option<Buffer>) -> Result<()> {
         let Some((member, data)) = self.locate(target)? else { return Ok(()) };
-        if data.is_empty() && origin.is_empty() && op.value().is_some() {
+        let only_reads = op.value() == NO_OP.value();
+        let origin = if only_reads { Buffer::empty() } else { origin };
+        check_fits(origin, data, ["origin", "target"])?;
+        if data.is_empty() {
             return Ok(());
         }
-        let update = update?;
-        let origin = if update.only_reads() { Buffer::empty() } else { origin };
-        check_fits(origin, data, ["origin", "target"])?;
-        if !update.takes_any_bytes() {
-            check_elements(origin, "origin", target.datatype)?;
+        // Bytes can be replaced and read whatever they stand for.
+        let takes_any_bytes = only_reads || op.value() == REPLACE.value();
+        let element = target.datatype.element().unwrap_or(if takes_any_bytes { &BYTE } else { target.datatype });
+        let update = Update::new(op, element)?;
+        if !takes_any_bytes {
+            check_elements(origin, element)?;
         }
-        if let Some(result) = result {
-            check_fits(data, result, ["target", "result"])?;
+        result.map_or(Ok(()), |result| check_fits(data, result, ["target", "result"]))?;
+        match member.seat {
+            Some(seat) if member.direct => self.board.update(seat, update, origin, data, result),
+            // SAFETY: the caller's promise.
+            _ => unsafe { self.courier().update(target.rank as u32, Some(op), element, origin, data, result) },
         }
-        // SAFETY: the caller's promise.
-        unsafe { self.update(member, target.rank, update, origin, data, result) };
         Ok(())
     }
 
     /// All four hold one element of the same type.
     #[inline(always)]
     pub unsafe fn compare_and_swap(&self, new: Buffer, expected: Buffer, target: Target, result: Buffer) -> Result<()> {
-        let (datatype, width) = (target.datatype, target.datatype.size());
+        let (datatype, len) = (target.datatype, target.datatype.size());
         ensure!(
             datatype.value().is_some() && datatype.is_exact(),
             Type,
             "datatype is {datatype}, but must be a predefined integer, logical or byte type"
         );
         let Some((member, data)) = self.locate(target)? else { return Ok(()) };
-        let mut operand = [0u8; 2 * size_of::<u128>()];
-        new.pack(0, &mut operand[..width]);
-        expected.pack(0, &mut operand[width..2 * width]);
-        let (update, operand) = (Update::compare_and_swap(datatype)?, Buffer::of(&operand[..2 * width]));
-        // SAFETY: the caller's promise; so short an operand is copied at once.
-        unsafe { self.update(member, target.rank, update, operand, data, Some(result)) };
-        Ok(())
-    }
-
-    #[inline(always)]
-    unsafe fn update(
-        &self,
-        member: &Member,
-        rank: i32,
-        update: Update,
-        operand: Buffer,
-        data: Buffer,
-        result: Option<Buffer>,
-    ) {
-        match member.seat {
-            Some(seat) if member.direct => self.board.update(seat, update, operand, data, result),
-            // SAFETY: the caller's promise.
-            _ => unsafe { self.courier().update(rank as u32, update, operand, data, result) },
+        let mut both = [0u8; 2 * size_of::<u128>()];
+        let operand = both[..2 * len].as_mut_ptr();
+        // SAFETY: the caller's promise; the courier copies so short an operand at once.
+        unsafe {
+            copy(new.base(), operand, len);
+            copy(expected.base(), operand.add(len), len);
+            match member.seat {
+                Some(seat) if member.direct => {
+                    let flat = Flat { operand, target: data.base(), result: Some(result.base()), len };
+                    self.board.update_flat(seat, Update::compare_and_swap(datatype)?, flat);
+                }
+                _ => {
+                    let operand = Buffer::bytes(operand, 2 * len);
+                    self.courier().update(target.rank as u32, None, datatype, operand, data, Some(result));
+                }
+            }
         }
+        Ok(())
     }
 }

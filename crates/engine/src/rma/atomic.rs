@@ -8,6 +8,7 @@
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
+use muster_base::bytes::copy;
 use muster_base::{Result, error};
 use muster_datatype::{BYTE, Buffer, Datatype, Kernel, NO_OP, Op, REPLACE, SUM};
 
@@ -40,8 +41,6 @@ enum Method {
 pub struct Update {
     method: Method,
     kernel: Kernel,
-    /// The low bytes of the operation's and the element's values.
-    code: [u8; 2],
 }
 
 impl Update {
@@ -53,20 +52,17 @@ impl Update {
             value if value == NO_OP.value() => Method::Read,
             _ => Method::Kernel,
         };
-        // Bytes can be replaced and read whatever they stand for.
-        let element = datatype.element().unwrap_or(if method == Method::Kernel { datatype } else { &BYTE });
-        let kernel = op.packed_kernel(element)?;
-        Ok(Self { method, kernel, code: [op.value(), element.value()].map(|value| value.unwrap_or(0) as u8) })
+        Ok(Self { method, kernel: op.packed_kernel(datatype)? })
     }
 
     #[inline(always)]
     pub fn compare_and_swap(datatype: &Datatype) -> Result<Self> {
-        let replace = Self::new(&REPLACE, datatype)?;
-        Ok(Self { method: Method::CompareAndSwap, code: [COMPARE_AND_SWAP, replace.code[1]], ..replace })
+        Ok(Self { method: Method::CompareAndSwap, kernel: REPLACE.packed_kernel(datatype)? })
     }
 
-    pub fn code(self) -> [u8; 2] {
-        self.code
+    /// Names an operation, or else compare-and-swap, and a type of element to another process.
+    pub fn code(op: Option<&Op>, element: &Datatype) -> [u8; 2] {
+        [op.and_then(Op::value).map_or(COMPARE_AND_SWAP, |value| value as u8), element.value().unwrap_or(0) as u8]
     }
 
     pub fn from_code([op, element]: [u8; 2]) -> Result<Self> {
@@ -90,38 +86,42 @@ impl Update {
         self.method == Method::Read
     }
 
+    /// # Safety
+    /// That of [`Board::update_flat`].
     #[inline(always)]
-    pub fn takes_any_bytes(self) -> bool {
-        matches!(self.method, Method::Read | Method::Replace)
-    }
-
-    fn apply_guarded(self, operand: Buffer, target: Buffer, result: Option<Buffer>) {
-        if let Some(result) = result {
-            result.copy_from(target);
-        }
-        match self.method {
-            Method::Read => {}
-            Method::Replace => target.copy_from(operand),
-            Method::CompareAndSwap => {
-                let ([mut values, mut found], width) = ([[0; 2 * size_of::<u128>()]; 2], self.width());
-                operand.pack(0, &mut values[..2 * width]);
-                target.pack(0, &mut found[..width]);
-                if found[..width] == values[width..2 * width] {
-                    target.unpack(0, &values[..width]);
-                }
+    unsafe fn apply(self, Flat { operand, target, result, len }: Flat) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let bytes = |start| std::slice::from_raw_parts(start, len);
+            if let Some(result) = result {
+                copy(target, result, len);
             }
-            Method::Add | Method::Kernel => self.kernel.apply(operand, target),
+            match self.method {
+                Method::Read => {}
+                Method::CompareAndSwap if bytes(target) != bytes(operand.add(len)) => {}
+                Method::Replace | Method::CompareAndSwap => copy(operand, target, len),
+                Method::Add | Method::Kernel => self.kernel.run(operand, target, target, len),
+            }
         }
     }
+}
+
+/// An update in which all the data is contiguous and has `len` bytes.
+#[derive(Clone, Copy)]
+pub struct Flat {
+    pub operand: *mut u8,
+    pub target: *mut u8,
+    pub result: Option<*mut u8>,
+    pub len: usize,
 }
 
 macro_rules! word_update {
     ($name:ident, $atomic:ty, $word:ty) => {
         impl Update {
             /// # Safety
-            /// `target` is an aligned element, and the others hold what the method reads and an element.
+            /// That of [`Board::update_flat`], and the target is one aligned element.
             #[inline(always)]
-            unsafe fn $name(self, operand: *const u8, target: *mut u8, result: Option<*mut u8>) {
+            unsafe fn $name(self, Flat { operand, target, result, .. }: Flat) {
                 // SAFETY: the caller's promise.
                 unsafe {
                     let word = <$atomic>::from_ptr(target.cast());
@@ -150,27 +150,66 @@ macro_rules! word_update {
 word_update!(apply_to_u32, AtomicU32, u32);
 word_update!(apply_to_u64, AtomicU64, u64);
 
+/// [`wait_for`], with the first attempt inline.
+#[inline(always)]
+fn insist(attempt: impl Fn() -> bool) {
+    #[cold]
+    fn again(attempt: impl Fn() -> bool) {
+        wait_for(attempt);
+    }
+    if !attempt() {
+        again(attempt);
+    }
+}
+
 impl Board {
     /// Copies `target`, which is memory of the member at `seat`, to `result`, and then updates it. The operand is no
     /// longer than the target, except for compare-and-swap, and the result is no shorter.
-    #[inline(always)]
+    #[inline(never)]
     pub fn update(&self, seat: u32, update: Update, operand: Buffer, target: Buffer, result: Option<Buffer>) {
-        let width = update.width();
-        let is_word =
-            matches!(width, 4 | 8) && target.len() == width && (operand.len() >= width || update.only_reads());
-        if is_word
-            && let (Some(from), Some(word)) = (operand.contiguous(), target.contiguous())
-            && let Some(into) = result.map_or(Some(None), |result| result.contiguous().map(Some))
-            && word.addr() & (width - 1) == 0
-            && let Some(errand) = self.announce(seat)
-        {
-            // SAFETY: the sizes and the alignment have just been checked.
-            unsafe {
-                if width == 4 { update.apply_to_u32(from, word, into) } else { update.apply_to_u64(from, word, into) }
-            }
-            return errand.store(0, Release);
+        let len = target.len();
+        let flat = || {
+            let result = result.map_or(Some(None), |result| result.contiguous().map(Some))?;
+            Some(Flat { operand: operand.contiguous()?, target: target.contiguous()?, result, len })
+        };
+        match flat().filter(|_| operand.len() >= len || update.only_reads()) {
+            // SAFETY: the buffers are that long.
+            Some(flat) => unsafe { self.update_flat(seat, update, flat) },
+            None => self.guarded(seat, false, || {
+                result.inspect(|result| result.copy_from(target));
+                match update.method {
+                    Method::Read => {}
+                    Method::Replace => target.copy_from(operand),
+                    _ => update.kernel.apply(operand, target),
+                }
+            }),
         }
-        self.update_guarded(seat, is_word, update, operand, target, result);
+    }
+
+    /// # Safety
+    /// The pointers are valid for the length, which is a whole number of elements. The operand of a read need not be,
+    /// and that of compare-and-swap is twice as long.
+    #[inline(always)]
+    pub unsafe fn update_flat(&self, seat: u32, update: Update, flat: Flat) {
+        let is_word =
+            matches!(flat.len, 4 | 8) && flat.len == update.width() && flat.target.addr() & (flat.len - 1) == 0;
+        // SAFETY: the caller's promise, and the check above.
+        unsafe {
+            if is_word && let Some(errand) = self.announce(seat) {
+                if flat.len == 4 {
+                    update.apply_to_u32(flat)
+                } else {
+                    update.apply_to_u64(flat)
+                }
+                return errand.store(0, Release);
+            }
+            self.guarded(
+                seat,
+                is_word,
+                #[inline(always)]
+                || update.apply(flat),
+            );
+        }
     }
 
     /// Earns the right to one CPU atomic on a member's memory, which ends when the returned word is cleared.
@@ -181,7 +220,7 @@ impl Board {
             return None;
         }
         // Another thread of this process may be on an errand.
-        wait_for(|| errand.compare_exchange(0, seat + 1, SeqCst, Relaxed).is_ok());
+        insist(|| errand.compare_exchange(0, seat + 1, SeqCst, Relaxed).is_ok());
         if engaged.load(SeqCst) {
             errand.store(0, Release);
             return None;
@@ -189,23 +228,20 @@ impl Board {
         Some(errand)
     }
 
-    #[inline(never)]
-    fn update_guarded(
-        &self,
-        seat: u32,
-        is_word: bool,
-        update: Update,
-        operand: Buffer,
-        target: Buffer,
-        result: Option<Buffer>,
-    ) {
+    #[cold]
+    fn engage(&self, seat: u32) {
+        self.seat(seat).guard.0.engaged.store(true, SeqCst);
+        (0..self.seats()).for_each(|other| wait_for(|| self.seat(other).errand.0.load(SeqCst) != seat + 1));
+    }
+
+    #[inline(always)]
+    fn guarded(&self, seat: u32, is_word: bool, work: impl FnOnce()) {
         let Guard { held, engaged, streak } = &self.seat(seat).guard.0;
-        wait_for(|| !held.load(Relaxed) && !held.swap(true, Acquire));
+        insist(|| !held.load(Relaxed) && !held.swap(true, Acquire));
         if !engaged.load(Relaxed) {
-            engaged.store(true, SeqCst);
-            (0..self.seats()).for_each(|other| wait_for(|| self.seat(other).errand.0.load(SeqCst) != seat + 1));
+            self.engage(seat);
         }
-        update.apply_guarded(operand, target, result);
+        work();
         let singles = if is_word { streak.load(Relaxed) + 1 } else { 0 };
         streak.store(singles % STREAK, Relaxed);
         if singles == STREAK {

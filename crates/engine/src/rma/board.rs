@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use muster_transport::Doorbell;
 
 use super::atomic::Guard;
+use super::courier::Letter;
 use super::memory::Block;
 
 /// A lock word counts its readers below these bits.
@@ -43,23 +44,34 @@ pub struct Seat {
 }
 
 pub struct Board {
-    /// Starts with the seats.
+    /// Starts with the seats, and then any letters.
     block: Block,
     stride: usize,
+    has_letters: bool,
     own: u32,
     doorbells: Box<[&'static Doorbell]>,
 }
 
 impl Board {
-    /// The bytes of one seat in a window of that many ranks.
-    pub fn stride(ranks: u32) -> usize {
+    /// The bytes of a board in a window of that many ranks. It can have letters only if all are near.
+    pub fn len(ranks: u32, seats: usize, has_letters: bool) -> usize {
+        seats * Self::stride(ranks) + if has_letters { 2 * seats * seats * size_of::<Letter>() } else { 0 }
+    }
+
+    fn stride(ranks: u32) -> usize {
         (size_of::<Seat>() + (1 + ranks.div_ceil(64) as usize) * size_of::<u64>()).next_multiple_of(align_of::<Seat>())
     }
 
     /// # Safety
-    /// The block starts with a reserved seat for each doorbell, which was zeroes before any member used it.
-    pub unsafe fn new(block: Block, ranks: u32, own: u32, doorbells: Box<[&'static Doorbell]>) -> Self {
-        Self { block, stride: Self::stride(ranks), own, doorbells }
+    /// The block starts with a reserved board, with a seat for each doorbell, that was zeroes before any member used it.
+    pub unsafe fn new(
+        block: Block,
+        ranks: u32,
+        has_letters: bool,
+        own: u32,
+        doorbells: Box<[&'static Doorbell]>,
+    ) -> Self {
+        Self { block, stride: Self::stride(ranks), has_letters, own, doorbells }
     }
 
     #[inline(always)]
@@ -89,6 +101,22 @@ impl Board {
         let words = (self.stride - size_of::<Seat>()) / size_of::<u64>();
         // SAFETY: as above.
         unsafe { std::slice::from_raw_parts(self.address(seat).add(size_of::<Seat>()).cast(), words) }
+    }
+
+    #[inline(always)]
+    pub fn letter(&self, from: u32, to: u32, fence: u32) -> Option<&Letter> {
+        let seats = self.seats();
+        // SAFETY: as above.
+        (self.has_letters && from < seats && to < seats).then(|| unsafe {
+            let letters = self.block.base().add(seats as usize * self.stride).cast::<Letter>();
+            &*letters.add(((from * seats + to) * 2 + fence % 2) as usize)
+        })
+    }
+
+    /// Wakes a member after a change that it may wait for.
+    #[inline(always)]
+    pub fn ring(&self, seat: u32) {
+        self.doorbells[seat as usize].ring();
     }
 
     /// On failure, `waiter` is told when the lock is next free.
@@ -125,7 +153,7 @@ impl Board {
     #[inline]
     pub fn post(&self, seat: u32, from: u32) {
         self.signals(seat)[1 + from as usize / 64].fetch_xor(1 << (from % 64), Release);
-        self.doorbells[seat as usize].ring();
+        self.ring(seat);
     }
 
     /// Whether rank `from` has posted to this member an odd number of times.
@@ -138,7 +166,7 @@ impl Board {
     #[inline]
     pub fn complete(&self, seat: u32) {
         self.signals(seat)[0].fetch_add(1, Release);
-        self.doorbells[seat as usize].ring();
+        self.ring(seat);
     }
 
     #[inline]

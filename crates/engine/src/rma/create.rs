@@ -15,7 +15,7 @@ use crate::file::agree;
 use crate::{Comm, Context, runtime};
 
 /// With more members, a message to each costs more than a flush and a barrier.
-const MOST_MARKED: u32 = 8;
+const MOST_MARKED: usize = 8;
 
 /// How a window's allocated memory is laid out.
 #[derive(Clone, Copy, Debug, Default)]
@@ -44,6 +44,10 @@ struct Card {
 }
 
 impl Card {
+    fn is_shareable(&self, flavor: Flavor) -> bool {
+        flavor.allocates() || self.offset != 0
+    }
+
     fn exchange(self, comm: &Comm) -> Result<Vec<Self>> {
         let Self { context, size, unit, heap, doorbell, offset, gaps, alignment } = self;
         let words = [context, size as u64, unit as u64, heap, doorbell.into(), offset, gaps.into(), alignment as u64];
@@ -55,33 +59,45 @@ impl Card {
     }
 }
 
-/// The block of this process and the members near it.
-struct Layout {
+/// What follows from the cards: the block of this process and the members near it, and the ways to all members.
+struct Plan {
     /// By seat, the member's rank and where its allocated memory starts.
     seats: Vec<(usize, usize)>,
+    needs_courier: bool,
+    marks_fences: bool,
+    has_letters: bool,
     board: usize,
     len: usize,
     alignment: usize,
 }
 
-impl Layout {
+impl Plan {
     fn new(cards: &[Card], own: usize, flavor: Flavor) -> Self {
         let is_near = |&rank: &usize| rank == own || cards[own].heap != 0 && cards[rank].heap == cards[own].heap;
         let near: Vec<_> = (0..cards.len()).filter(is_near).collect();
-        let board = near.len() * Board::stride(cards.len() as u32);
+        let (all_near, is_dynamic) = (near.len() == cards.len(), flavor == Flavor::Dynamic);
+        let all_direct =
+            all_near && !is_dynamic && cards.iter().all(|card| card.is_shareable(flavor) || card.size == 0);
+        let none_direct = !cards.iter().any(|card| card.heap != 0 && card.is_shareable(flavor));
+        let needs_courier = cards.len() > 1 && !all_direct;
+        // The targets of a dynamic window may find faults, which only a flush brings back in time.
+        let marks_fences = needs_courier && none_direct && cards.len() <= MOST_MARKED && !is_dynamic;
+        let has_letters = marks_fences && all_near;
+        let board = Board::len(cards.len() as u32, near.len(), has_letters);
         let is_packed = flavor == Flavor::Shared && !cards.iter().all(|card| card.gaps);
         let alignment = near.iter().fold(align_of::<Apart<u8>>(), |most, &rank| most.max(cards[rank].alignment));
         let round = |at: usize, to: usize| at.checked_next_multiple_of(to).unwrap_or(usize::MAX);
         let mut len = if is_packed { round(board, alignment.max(page_size())) } else { board };
         let mut place = |rank: usize| {
-            let size = if matches!(flavor, Flavor::Allocate | Flavor::Shared) { cards[rank].size } else { 0 };
+            let size = if flavor.allocates() { cards[rank].size } else { 0 };
             // Pages of its own lie near the member's core.
             let own_pages = if size >= page_size() { page_size() } else { 1 };
             let start = if is_packed { len } else { round(len, alignment.max(own_pages)) };
             len = start.saturating_add(size);
             (rank, start)
         };
-        Self { seats: near.iter().map(|&rank| place(rank)).collect(), board, len, alignment }
+        let seats = near.iter().map(|&rank| place(rank)).collect();
+        Self { seats, needs_courier, marks_fences, has_letters, board, len, alignment }
     }
 }
 
@@ -120,20 +136,14 @@ impl Window {
         };
         let cards = card.exchange(parent)?;
         let comm = parent.with_context(Context(cards[0].context));
-        let layout = Layout::new(&cards, own, flavor);
-        let own_seat = layout.seats.iter().position(|&(rank, _)| rank == own).expect("a member is near itself");
-        let allocates = matches!(flavor, Flavor::Allocate | Flavor::Shared);
-        let all_near = layout.seats.len() == cards.len();
-        let is_shareable = |card: &Card| allocates || card.offset != 0;
-        let needs_courier = cards.len() > 1
-            && !(all_near
-                && flavor != Flavor::Dynamic
-                && cards.iter().all(|card| is_shareable(card) || card.size == 0));
+        let plan = Plan::new(&cards, own, flavor);
+        let own_seat = plan.seats.iter().position(|&(rank, _)| rank == own).expect("a member is near itself");
+        let (allocates, all_near) = (flavor.allocates(), plan.seats.len() == cards.len());
 
-        let claim = (own_seat == 0).then(|| heap()?.claim(layout.len)).transpose();
+        let claim = (own_seat == 0).then(|| heap()?.claim(plan.len)).transpose();
         let offsets =
             comm.allgather(&[claim.as_ref().ok().and_then(Option::as_ref).map_or(0, |claim| claim.offset())])?;
-        let offset = offsets[layout.seats[0].0];
+        let offset = offsets[plan.seats[0].0];
         let mut members: Box<[_]> = cards.iter().map(Member::far).collect();
         let mut views = Vec::new();
         let mut build = || {
@@ -142,13 +152,13 @@ impl Window {
             if offset == 0 {
                 return Ok(None);
             }
-            heap.reserve(offset, if own_seat == 0 { layout.board } else { 0 })?;
-            heap.reserve(offset + layout.seats[own_seat].1 as u64, if allocates { part.size } else { 0 })?;
-            let block = Block::map(offset, layout.len, layout.alignment)?;
-            for (seat, &(rank, start)) in (0..).zip(&layout.seats) {
+            heap.reserve(offset, if own_seat == 0 { plan.board } else { 0 })?;
+            heap.reserve(offset + plan.seats[own_seat].1 as u64, if allocates { part.size } else { 0 })?;
+            let block = Block::map(offset, plan.len, plan.alignment)?;
+            for (seat, &(rank, start)) in (0..).zip(&plan.seats) {
                 let (member, card) = (&mut members[rank], &cards[rank]);
                 member.seat = Some(seat);
-                member.direct = rank == own || is_shareable(card) || !needs_courier;
+                member.direct = rank == own || card.is_shareable(flavor) || !plan.needs_courier;
                 if allocates {
                     member.part.base = block.base().wrapping_add(start);
                 } else if rank == own {
@@ -163,16 +173,15 @@ impl Window {
         let built = claim.as_ref().map_err(Clone::clone).and_then(|_| build());
         let block = agree::outcome(&comm, built)?.expect("a member without a block has met another's error");
 
-        let doorbells =
-            layout.seats.iter().map(|&(rank, _)| runtime.segment().doorbell(cards[rank].doorbell)).collect();
+        let doorbells = plan.seats.iter().map(|&(rank, _)| runtime.segment().doorbell(cards[rank].doorbell)).collect();
         // SAFETY: the block is new, and the first near member has reserved its seats.
-        let board = Arc::new(unsafe { Board::new(block.owning(claim?), comm.size(), own_seat as u32, doorbells) });
+        let board = Arc::new(unsafe {
+            Board::new(block.owning(claim?), comm.size(), plan.has_letters, own_seat as u32, doorbells)
+        });
         let regions = (flavor == Flavor::Dynamic).then(Arc::default);
         let base = members[own].part.base;
-        let courier = needs_courier.then(|| Courier::start(&comm, board.clone(), base, regions.clone()));
-        let none_direct = !cards.iter().any(|card| card.heap != 0 && is_shareable(card));
-        let marks_fences = needs_courier && none_direct && comm.size() <= MOST_MARKED && flavor != Flavor::Dynamic;
-        let epochs = Default::default();
+        let courier = plan.needs_courier.then(|| Courier::start(&comm, board.clone(), base, regions.clone()));
+        let (epochs, marks_fences) = (Default::default(), plan.marks_fences);
         Ok(Self { comm, flavor, members, board, courier, regions, epochs, marks_fences, _views: views })
     }
 

@@ -58,17 +58,20 @@ fn misplaced(epoch: &str) -> Error {
 }
 
 impl Window {
+    /// Whether this process may operate on a member. The first operation after a fence begins an epoch.
+    #[inline(always)]
+    pub(super) fn is_open(&self, member: &Member) -> bool {
+        let access = &self.epochs.access;
+        member.access.state.load(Relaxed) != CLOSED
+            || matches!(access.load(Relaxed), FENCED | FENCE) && {
+                access.store(FENCE, Relaxed);
+                true
+            }
+    }
+
     #[inline(always)]
     pub(super) fn check_access(&self, member: &Member, rank: i32) -> Result<()> {
-        if member.access.state.load(Relaxed) != CLOSED {
-            return Ok(());
-        }
-        match self.epochs.access.load(Relaxed) {
-            FENCE => {}
-            FENCED => self.epochs.access.store(FENCE, Relaxed),
-            _ => return Err(self.no_access(rank)),
-        }
-        Ok(())
+        if self.is_open(member) { Ok(()) } else { Err(self.no_access(rank)) }
     }
 
     #[cold]

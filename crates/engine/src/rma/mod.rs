@@ -38,6 +38,12 @@ pub enum Flavor {
     Shared,
 }
 
+impl Flavor {
+    pub fn allocates(self) -> bool {
+        matches!(self, Self::Allocate | Self::Shared)
+    }
+}
+
 /// One member's memory. In a dynamic window it is empty, and displacements are addresses.
 #[derive(Clone, Copy, Debug)]
 pub struct Part {
@@ -101,7 +107,10 @@ impl Window {
     /// A member's memory, which is empty if loads and stores cannot reach it. Without a rank, the first that is not.
     pub fn shared_part(&self, rank: Option<u32>) -> Result<Part> {
         ensure!(self.flavor != Flavor::Dynamic, RmaFlavor, "a dynamic window has no memory to query");
-        let visible = |member: &Member| Part { size: if member.direct { member.part.size } else { 0 }, ..member.part };
+        let visible = |&Member { part, direct, .. }: &Member| match direct && part.size > 0 {
+            true => part,
+            false => Part { base: std::ptr::null_mut(), size: 0, ..part },
+        };
         Ok(match rank {
             Some(rank) => visible(&self.members[rank as usize]),
             None => self.members.iter().map(visible).find(|part| part.size > 0).unwrap_or(visible(&self.members[0])),

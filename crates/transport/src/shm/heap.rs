@@ -76,7 +76,7 @@ fn check_memory(len: usize) -> Result<()> {
 
 fn reserve(file: BorrowedFd, offset: u64, len: usize) -> Result<()> {
     // Passing the limit would raise a signal.
-    let fits = getrlimit(Resource::Fsize).current.is_none_or(|limit| offset + len as u64 <= limit);
+    let fits = len == 0 || getrlimit(Resource::Fsize).current.is_none_or(|limit| offset + len as u64 <= limit);
     ensure!(fits, NoMem, "{len} more bytes of shared memory would pass the limit on file sizes; raise `ulimit -f`");
     for done in (0..len).step_by(STEP) {
         if done > 0 {

@@ -5,6 +5,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
 use muster_base::Result;
+use muster_base::bytes::copy;
 use muster_datatype::Buffer;
 
 use super::wire::Signal;
@@ -27,9 +28,15 @@ pub struct Transfers(VecDeque<(Request, Vec<u8>)>);
 #[inline(always)]
 pub fn append(bytes: &mut Vec<u8>, data: Buffer) {
     bytes.reserve(data.len());
-    data.pack_uninit(0, &mut bytes.spare_capacity_mut()[..data.len()]);
-    // SAFETY: those bytes were just written.
-    unsafe { bytes.set_len(bytes.len() + data.len()) };
+    let room = &mut bytes.spare_capacity_mut()[..data.len()];
+    // SAFETY: there is room, and either arm fills it.
+    unsafe {
+        match data.contiguous() {
+            Some(start) => copy(start, room.as_mut_ptr().cast(), room.len()),
+            None => _ = data.pack_uninit(0, room),
+        }
+        bytes.set_len(bytes.len() + data.len());
+    }
 }
 
 /// The spare capacity of a vector, as a buffer.

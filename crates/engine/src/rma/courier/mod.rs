@@ -3,6 +3,7 @@
 //! A window's courier is a task that any progress drives, and the state that it shares with the program's calls. The
 //! lock on that state comes before the lanes' locks, and nothing waits while holding it.
 
+mod letter;
 mod mail;
 mod origin;
 mod target;
@@ -13,9 +14,10 @@ use std::sync::Arc;
 use std::task::Poll;
 
 use muster_base::{Error, Result, error};
-use muster_datatype::Buffer;
+use muster_datatype::{Buffer, Datatype, Op};
 use smallvec::SmallVec;
 
+pub use letter::Letter;
 pub use wire::Signal;
 
 use super::atomic::Update;
@@ -34,6 +36,8 @@ const PIECE: usize = 32 << 10;
 const MOST_UNSENT: usize = 512;
 /// Messages served at a time, so that a flood does not keep this process from its own work.
 const TURN: usize = 64;
+
+const READABLE: &str = "couriers send each other only what they can read";
 
 pub struct Courier {
     lanes: Lanes,
@@ -131,7 +135,7 @@ impl Courier {
             if state.receive.is_none() {
                 return Poll::Ready(Ok(Status::EMPTY));
             }
-            state.advance().expect("couriers send each other only what they can read");
+            state.advance().expect(READABLE);
             drop(state);
             runtime::get().wake();
             Poll::Pending
@@ -193,16 +197,26 @@ impl Courier {
         unsafe { self.start_operation(to, (Action::Get, [0; 2]), Buffer::empty(), target, Some(origin)) }
     }
 
+    /// Without `op`, it is compare-and-swap.
     #[inline(never)]
-    pub unsafe fn update(&self, to: u32, update: Update, operand: Buffer, target: Buffer, result: Option<Buffer>) {
-        let action = (if result.is_some() { Action::FetchAndUpdate } else { Action::Update }, update.code());
+    pub unsafe fn update(
+        &self,
+        to: u32,
+        op: Option<&Op>,
+        element: &Datatype,
+        operand: Buffer,
+        target: Buffer,
+        result: Option<Buffer>,
+    ) {
+        let action =
+            (if result.is_some() { Action::FetchAndUpdate } else { Action::Update }, Update::code(op, element));
         let is_flat = |buffer: Buffer| buffer.contiguous().is_some();
         // SAFETY: the caller's promise; each piece lies inside its buffer.
         unsafe {
             if target.len() <= PIECE || !(is_flat(operand) && is_flat(target) && result.is_none_or(is_flat)) {
                 return self.start_operation(to, action, operand, target, result);
             }
-            let step = PIECE - PIECE % update.width();
+            let step = PIECE - PIECE % element.size();
             for at in (0..target.len()).step_by(step) {
                 let piece = |whole: Buffer| {
                     let start = whole.base().wrapping_offset(whole.datatype().true_lower_bound()).wrapping_add(at);
@@ -260,18 +274,26 @@ impl Courier {
 
     /// A whole fence, for a window in which no member reaches another directly.
     pub fn fence(&self) {
-        let mut goals = {
-            let state = &mut *self.state.lock();
-            let (own, ranks) = (state.mail.data.rank(), state.mail.data.size());
-            for to in (own + 1..ranks).chain(0..own) {
-                state.origin.link(to).signal(&mut state.mail, to, Signal::Fence);
-            }
-            state.goals(None)
-        };
-        self.wait(|state| {
-            let is_over = state.target.is_fenced() && state.has_settled(&mut goals) && state.mail.sweep() == 0;
+        let mut state = self.state.lock();
+        let State { origin, target, mail, .. } = &mut *state;
+        let (own, fence) = (mail.data.rank(), target.enter_fence());
+        let others = (own + 1..mail.data.size()).chain(0..own);
+        for to in others.clone() {
+            let Some(letter) = target.board().letter(own, to, fence) else {
+                origin.link(to).signal(mail, to, Signal::Fence);
+                continue;
+            };
+            // SAFETY: the member has entered the fence after the one for which it read this letter.
+            unsafe { origin.link(to).write_letter(mail, to, letter, fence) };
+            target.board().ring(to);
+        }
+        drop(state);
+        self.wait(|State { origin, target, mail, .. }| {
+            others.clone().try_for_each(|from| target.read_letter(mail, from)).expect(READABLE);
+            let is_over =
+                target.is_fenced() && others.clone().all(|to| origin.link(to).is_settled()) && mail.sweep() == 0;
             if is_over {
-                state.target.leave_fence(&state.mail);
+                target.leave_fence(mail);
             }
             is_over
         });

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use muster_datatype::{Buffer, Datatype};
 
+use super::letter::Letter;
 use super::mail::{Mail, Transfers, append};
 use super::wire::{ANSWER, Action, BATCH, INLINE, LAYOUTS, OPERAND, Record, Signal};
 use crate::p2p::Lent;
@@ -21,6 +22,7 @@ pub struct Tally {
 #[derive(Default)]
 pub struct Link {
     batch: Vec<u8>,
+    batches_sent: u32,
     /// The datatypes that the target remembers, and how many it has been told.
     layouts: Vec<Datatype>,
     defined: usize,
@@ -60,9 +62,15 @@ impl Link {
     }
 
     #[inline]
+    fn send(&mut self, mail: &mut Mail, to: u32, signal: Signal) {
+        self.batches_sent = self.batches_sent.wrapping_add(1);
+        mail.send(to, signal, &mut self.batch);
+    }
+
+    #[inline(always)]
     fn write(&mut self, mail: &mut Mail, to: u32, record: Record, operand: Buffer) {
         if self.batch.len() + Record::BYTES + operand.len() > BATCH {
-            mail.send(to, Signal::More, &mut self.batch);
+            self.send(mail, to, Signal::More);
         }
         record.write(&mut self.batch);
         append(&mut self.batch, operand);
@@ -92,8 +100,29 @@ impl Link {
     pub fn signal(&mut self, mail: &mut Mail, to: u32, signal: Signal) {
         if std::mem::take(&mut self.is_dirty) || signal != Signal::Flush {
             self.started.acknowledgements += u64::from(signal.is_acknowledged());
-            mail.send(to, signal, &mut self.batch);
+            self.send(mail, to, signal);
         }
+    }
+
+    /// Ends the batch with a fence, in a letter.
+    ///
+    /// # Safety
+    /// That of [`Letter::write`].
+    #[inline]
+    pub unsafe fn write_letter(&mut self, mail: &mut Mail, to: u32, letter: &Letter, fence: u32) {
+        if self.batch.len() > Letter::ROOM {
+            self.send(mail, to, Signal::More);
+        }
+        // SAFETY: the caller's promise.
+        unsafe { letter.write(fence, self.batches_sent, &self.batch) };
+        self.batch.clear();
+        self.is_dirty = false;
+    }
+
+    /// Whether every operation so far is complete here.
+    #[inline]
+    pub fn is_settled(&self) -> bool {
+        self.has_reached(self.started)
     }
 
     /// What must finish for the operations so far to be complete: here or, after `signal`, at the target too.
@@ -104,7 +133,7 @@ impl Link {
             return self.started;
         }
         if !self.awaited.is_empty() && !self.batch.is_empty() {
-            mail.send(to, Signal::More, &mut self.batch);
+            self.send(mail, to, Signal::More);
         }
         Tally { acknowledgements: 0, ..self.started }
     }
@@ -150,7 +179,7 @@ impl Origin {
     pub fn for_each_open(&mut self, mut visit: impl FnMut(u32, &mut Link)) {
         self.listed.retain(|&to| {
             let link = self.links[to as usize].as_mut().expect("listed links exist");
-            link.is_listed = link.is_dirty || !link.has_reached(link.started);
+            link.is_listed = link.is_dirty || !link.is_settled();
             if link.is_listed {
                 visit(to, link);
             }
@@ -162,7 +191,7 @@ impl Origin {
     ///
     /// # Safety
     /// `operand` and `result` are lent until the operation is complete at this process.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn start(
         &mut self,
         mail: &mut Mail,
@@ -197,7 +226,7 @@ impl Origin {
     unsafe fn start_transfers(&mut self, mail: &mut Mail, to: u32, operand: Option<Buffer>, result: Option<Buffer>) {
         let link = self.links[to as usize].as_mut().expect("the link has the record");
         let was_moving = !link.transfers.is_empty();
-        mail.send(to, Signal::More, &mut link.batch);
+        link.send(mail, to, Signal::More);
         // SAFETY: the caller's promise.
         let requests = unsafe {
             let send = operand.map(|operand| mail.data.start_send(operand, to as i32, OPERAND));

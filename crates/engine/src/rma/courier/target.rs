@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use muster_base::Result;
+use muster_base::bytes::copy;
 use muster_datatype::{BYTE, Buffer, Datatype};
 
 use super::mail::{Mail, Transfers, append, room_in};
@@ -34,6 +35,9 @@ enum Stall {
 #[derive(Default)]
 struct Caller {
     rank: u32,
+    batches_received: u32,
+    /// The last fence whose letter has been read.
+    fence: u32,
     layouts: Vec<Datatype>,
     description: Vec<u8>,
     answers: Vec<u8>,
@@ -49,6 +53,8 @@ pub struct Target {
     /// The callers that are stalled but not fenced, the longest waiting first.
     stalled: Vec<u32>,
     fenced: Vec<u32>,
+    /// The number of the last fence that this process has entered.
+    fence: u32,
 }
 
 impl Home {
@@ -70,6 +76,21 @@ impl Home {
 }
 
 impl Caller {
+    #[inline(always)]
+    fn of(callers: &mut [Option<Box<Self>>], rank: u32) -> &mut Self {
+        callers[rank as usize].get_or_insert_with(|| Box::new(Self { rank, ..Self::default() }))
+    }
+
+    /// Takes a batch, or keeps it for later and returns false.
+    #[inline(always)]
+    fn accept(&mut self, home: &Home, mail: &mut Mail, signal: Signal, batch: &[u8]) -> Result<bool> {
+        if self.stall.is_none() {
+            return self.take(home, mail, signal, batch).map(|()| true);
+        }
+        self.backlog.push_back((signal, batch.to_vec()));
+        Ok(false)
+    }
+
     fn define(&mut self, record: Record, piece: &[u8]) -> Result<()> {
         self.description.extend_from_slice(piece);
         if let Some(layout) = record.layout.map(usize::from).filter(|_| self.description.len() == record.count) {
@@ -80,7 +101,7 @@ impl Caller {
     }
 
     /// Carries out any operation but an update whose operand has yet to arrive. Without `operand`, it is a long put.
-    #[inline]
+    #[inline(never)]
     fn perform(&mut self, home: &Home, mail: &mut Mail, record: Record, operand: Option<Buffer>) -> Result<()> {
         let (origin, data) = (self.rank, home.find(record, &self.layouts));
         let (is_permitted, len) = (home.permits(mail, origin, data), data.len());
@@ -139,6 +160,11 @@ impl Caller {
                     };
                     self.stall = Some(Stall::Operand(record, receive, memory));
                 }
+                // The commonest case, which needs none of the rest.
+                (Action::Put, Some(operand)) if record.layout.is_none() && home.regions.is_none() => {
+                    // SAFETY: the origin has checked that the operand fits.
+                    unsafe { copy(operand.as_ptr(), home.find(record, &[]).base(), operand.len()) };
+                }
                 (_, operand) => self.perform(home, mail, record, operand.map(Buffer::of))?,
             }
         }
@@ -195,7 +221,7 @@ impl Caller {
 
 impl Target {
     pub fn new(home: Home, ranks: u32) -> Self {
-        Self { home, callers: (0..ranks).map(|_| None).collect(), stalled: Vec::new(), fenced: Vec::new() }
+        Self { home, callers: (0..ranks).map(|_| None).collect(), stalled: Vec::new(), fenced: Vec::new(), fence: 0 }
     }
 
     pub fn board(&self) -> &Board {
@@ -204,19 +230,34 @@ impl Target {
 
     #[inline]
     pub fn on_batch(&mut self, mail: &mut Mail, rank: u32, signal: Signal, batch: &[u8]) -> Result<()> {
-        let caller = self.callers[rank as usize].get_or_insert_with(|| Box::new(Caller { rank, ..Caller::default() }));
-        if caller.stall.is_some() {
-            caller.backlog.push_back((signal, batch.to_vec()));
-            return Ok(());
+        // The batch may be from the next epoch.
+        self.read_letter(mail, rank)?;
+        let caller = Caller::of(&mut self.callers, rank);
+        caller.batches_received = caller.batches_received.wrapping_add(1);
+        if caller.accept(&self.home, mail, signal, batch)? { self.resume(mail, rank) } else { Ok(()) }
+    }
+
+    /// Takes an origin's letter for the latest fence, if it is due.
+    #[inline(always)]
+    pub fn read_letter(&mut self, mail: &mut Mail, rank: u32) -> Result<()> {
+        let (caller, board) = (Caller::of(&mut self.callers, rank), &self.home.board);
+        if caller.fence != self.fence
+            && let Some(letter) = board.letter(rank, board.own(), self.fence)
+            // SAFETY: the batch is carried out or copied at once.
+            && let Some(batch) = unsafe { letter.read(self.fence, caller.batches_received) }
+        {
+            caller.fence = self.fence;
+            if caller.accept(&self.home, mail, Signal::Fence, batch)? {
+                self.resume(mail, rank)?;
+            }
         }
-        caller.take(&self.home, mail, signal, batch)?;
-        self.resume(mail, rank)
+        Ok(())
     }
 
     /// Resumes a caller that is on neither list, and puts it where it then belongs.
     #[inline]
     fn resume(&mut self, mail: &mut Mail, rank: u32) -> Result<()> {
-        let caller = self.callers[rank as usize].as_mut().expect("it has sent a batch");
+        let caller = Caller::of(&mut self.callers, rank);
         caller.resume(&self.home, mail)?;
         match caller.stall {
             None => {}
@@ -234,6 +275,13 @@ impl Target {
         Ok(())
     }
 
+    /// Returns the fence's number.
+    #[inline]
+    pub fn enter_fence(&mut self) -> u32 {
+        self.fence = self.fence.wrapping_add(1);
+        self.fence
+    }
+
     /// Whether every other member has entered the fence, and all that it sent before has been carried out.
     #[inline]
     pub fn is_fenced(&self) -> bool {
@@ -244,7 +292,7 @@ impl Target {
     #[inline]
     pub fn leave_fence(&mut self, mail: &Mail) {
         for rank in self.fenced.drain(..) {
-            let caller = self.callers[rank as usize].as_mut().expect("it has sent a batch");
+            let caller = Caller::of(&mut self.callers, rank);
             caller.stall = None;
             if !caller.backlog.is_empty() {
                 caller.stall = Some(Stall::Signal(Signal::More));

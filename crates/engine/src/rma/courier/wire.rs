@@ -7,7 +7,7 @@
 /// The longest batch, and the longest message of answers.
 pub const BATCH: usize = 8000;
 /// The longest operand or answer that is not a message of its own. A record with such an operand ends its batch.
-pub const INLINE: usize = 2048;
+pub const INLINE: usize = 4096;
 /// How many datatypes a target remembers for each origin.
 pub const LAYOUTS: usize = 16;
 
