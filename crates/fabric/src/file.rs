@@ -36,7 +36,8 @@ impl Text {
 
     /// The lines that are not blank, trimmed, with their numbers.
     pub fn lines(&self) -> impl Iterator<Item = (usize, &str)> {
-        let lines = self.content.trim_start_matches('\u{feff}').lines().map(str::trim);
+        let lines =
+            self.content.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r')).map(str::trim);
         (1..).zip(lines).filter(|(_, line)| !line.is_empty())
     }
 

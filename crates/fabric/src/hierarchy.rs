@@ -38,7 +38,11 @@ impl Hierarchy {
         while let Some(switch) = waiting.pop() {
             place += 1;
             for host in &switches[switch].hosts {
-                homes.entry(host_key(host)).or_insert((switch, place));
+                // A name with a domain is also entered under its first part and a dot.
+                let host = host.to_ascii_lowercase();
+                for key in host.find('.').map(|dot| host[..=dot].to_owned()).into_iter().chain([host]) {
+                    homes.entry(key).or_insert((switch, place));
+                }
             }
             for &child in switches[switch].children.iter().rev() {
                 parents[child] -= 1;
@@ -69,9 +73,15 @@ impl Hierarchy {
         Ok(Self { unnamed, ..Self::new(&fabric.source, tree.switches)? })
     }
 
-    /// The switch that a host hangs on. Letter case and the domain are ignored.
+    fn home(&self, host: &str) -> Option<(usize, usize)> {
+        let host = host.to_ascii_lowercase();
+        let other_form = host.split_once('.').map_or_else(|| format!("{host}."), |(short, _)| short.to_owned());
+        self.homes.get(&host).or_else(|| self.homes.get(&other_form)).copied()
+    }
+
+    /// The switch that a host hangs on. Letter case is ignored, and so is a domain that only one of the names has.
     pub fn switch_of(&self, host: &str) -> Option<&str> {
-        self.homes.get(&host_key(host)).map(|&(switch, _)| self.switches[switch].name.as_str())
+        self.home(host).map(|(switch, _)| self.switches[switch].name.as_str())
     }
 
     /// Gives the slots of these hosts to ranks in turn. Yields each rank's host, as its position in `hosts`.
@@ -79,7 +89,7 @@ impl Hierarchy {
     /// The first host has rank 0. Ranks fill its switch, then the other switches, near ones after each other, and
     /// last the hosts that the map lacks. With `by_switch` they are dealt to the switches like cards instead.
     pub fn place(&self, hosts: &[(impl AsRef<str>, u32)], by_switch: bool) -> impl Iterator<Item = usize> {
-        let place = |host: usize| self.homes.get(&host_key(hosts[host].0.as_ref())).map(|home| home.1);
+        let place = |host: usize| self.home(hosts[host].0.as_ref()).map(|home| home.1);
         let mut switches = BTreeMap::<_, VecDeque<_>>::new();
         for (host, &(_, slots)) in hosts.iter().enumerate().filter(|(_, host)| host.1 > 0) {
             let (place, start) = (place(host), place(0));
@@ -125,11 +135,6 @@ impl Hierarchy {
         }
         Ok(fabric)
     }
-}
-
-fn host_key(name: &str) -> String {
-    let is_address = name.parse::<std::net::IpAddr>().is_ok();
-    name.split('.').next().filter(|_| !is_address).unwrap_or(name).to_ascii_lowercase()
 }
 
 /// A name that is one word in Slurm's lists and in our files.

@@ -105,7 +105,7 @@ impl Node {
             ports[0].guid = guid;
         }
         // Any host sets its own description, and it ends up in quotes on one line of our files.
-        let printable = |c: char| !c.is_control() && !matches!(c, '\u{fffe}' | '\u{ffff}');
+        let printable = |c: char| !c.is_control() && !c.is_whitespace() && !matches!(c, '\u{fffe}' | '\u{ffff}');
         let description = description.replace(|c| !printable(c), " ").replace('"', "'").trim().to_owned();
         Self { kind, guid, description, ports, vendor: 0, device: 0, system_guid: 0, enhanced_port_0: false, line }
     }

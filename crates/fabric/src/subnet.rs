@@ -104,6 +104,9 @@ impl Fabric {
             let host = hosts.entry(node.host_name().ok_or(index)).or_insert((index, BTreeSet::new()));
             host.1.extend(node.cables().map(|(_, far)| subnet(far)));
         }
+        // A card that names no host may sit in any of them, so it is enough that some host is on its subnet.
+        let named: BTreeSet<_> = hosts.iter().filter(|host| host.0.is_ok()).flat_map(|host| host.1.1.clone()).collect();
+        hosts.retain(|name, (_, subnets)| name.is_ok() || subnets.is_empty() || !subnets.is_subset(&named));
         let mut groups = BTreeMap::<_, Vec<usize>>::new();
         hosts.into_values().for_each(|(card, subnets)| groups.entry(subnets).or_default().push(card));
         let mut groups: Vec<_> = groups.into_iter().collect();

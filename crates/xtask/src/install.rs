@@ -33,7 +33,7 @@ pub struct Build {
     pub profile: String,
     /// Empty for all.
     abis: Vec<String>,
-    fabric: bool,
+    pub fabric: bool,
 }
 
 impl Build {

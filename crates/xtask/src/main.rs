@@ -94,6 +94,7 @@ fn test(mut arguments: Arguments) -> Result<()> {
     }
     cargo.args(packages.iter().flat_map(|package| ["-p", package])).arg("--");
     cargo.args(build.left_out().flat_map(|abi| ["--skip".to_owned(), format!("_on_{}", abi.name)]));
+    cargo.args((!build.fabric).then_some("--skip=fabric_"));
     succeed(cargo.args(arguments.finish().into_iter().filter(|word| word != "--")))
 }
 

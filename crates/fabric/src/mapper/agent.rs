@@ -196,7 +196,7 @@ impl Mapper {
         }
 
         let Options { expected_hosts, expected_nodes, unchanged_maps, .. } = self.options;
-        if hosts < expected_hosts || nodes < expected_nodes {
+        if self.has_goal() && (hosts < expected_hosts || nodes < expected_nodes) {
             self.fail(format_args!("{hosts} hosts and {nodes} nodes are fewer than expected"));
         } else if self.has_goal() && self.trouble.is_none() && self.unchanged >= unchanged_maps.unwrap_or(0) {
             self.state = State::Finished;

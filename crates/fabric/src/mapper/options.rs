@@ -297,7 +297,9 @@ impl Options {
 
 fn args_file(path: &Path) -> Result<Vec<Word>> {
     let text = Text::read(path, MAP_LIMIT)?;
-    Ok(text.words(&[';', '#']).flat_map(|(line, words)| Word::all(words, &format!("{}:{line}", text.name))).collect())
+    let words = text.words(&[';', '#']).flat_map(|(line, words)| Word::all(words, &format!("{}:{line}", text.name)));
+    let words: Vec<_> = words.collect();
+    if words.is_empty() { Err(text.error(0, "the file holds no option")) } else { Ok(words) }
 }
 
 impl Word {

@@ -86,7 +86,7 @@ fn a_file_may_be_saved_or_typed_in_other_ways() {
         for variant in [
             format!("\u{feff}{}", text.replace('\n', " \r\n\r\n  ")),
             text.replace('\t', "  "),
-            text.trim_end().to_owned(),
+            text.trim_end().replace('\n', "\r"),
         ] {
             assert_eq!(ibnetdiscover(&fabric(&variant)), clean);
         }
@@ -96,6 +96,16 @@ fn a_file_may_be_saved_or_typed_in_other_ways() {
         .replace(" Nodes=", " LinkSpeed=9 \\\n\tNODES=")
         .replace(",l", ", l");
     assert_eq!(topology_conf(map(&typed)), SLURM);
+}
+
+#[test]
+fn the_maps_of_two_subnets_may_be_joined() {
+    let rail = |port: u8| {
+        let card = format!("Ca 2 \"H-0000000000000010\" # \"ant HCA-1\"\n[{port}] \"rail{port}\"[1]\n");
+        format!("Switch 4 \"rail{port}\"\n[1] \"H-0000000000000010\"[{port}]\n{card}")
+    };
+    assert_eq!(route(&fabric(&(rail(1) + &rail(2))), Engine::Balanced, 1).unwrap().subnets(), 2);
+    assert_fails(Map::parse("map", &(rail(1) + &rail(1))), "map:5: duplicate GUID");
 }
 
 #[test]
@@ -217,6 +227,13 @@ fn neighbouring_ranks_stay_under_one_switch_unless_they_are_dealt() {
     let place = |by_switch| Vec::from_iter(hierarchy.place(&hosts, by_switch).map(|host| hosts[host].0));
     assert_eq!(place(false), ["n09", "n09", "n08", "M1.example.org", "n1", "n2", "stray"]);
     assert_eq!(place(true), ["n09", "M1.example.org", "n1", "stray", "n09", "n2", "n08"]);
+}
+
+#[test]
+fn a_domain_counts_only_where_both_names_have_one() {
+    let hierarchy = map("SwitchName=a Nodes=n1.east,n2\nSwitchName=b Nodes=n1.west,n3.west").into_hierarchy().unwrap();
+    let switches = ["n1.west", "n1.north", "n2.east", "N3"].map(|host| hierarchy.switch_of(host));
+    assert_eq!(switches, [Some("b"), None, Some("a"), Some("b")]);
 }
 
 #[test]

@@ -187,7 +187,7 @@ fn a_passive_mapper_takes_over_after_a_death_or_a_split() {
     assert_eq!((death.states(), death.route_counts()), (vec![Dead, Active], vec![0, 6, 6, 6, 6, 6, 6, 6]));
     assert!(death.ids().iter().all(|(host, id)| ids.ids()[host] == *id));
 
-    let split = "at 0s mapper hen, at 40s cut leaf3:7, at 40s cut leaf3:8";
+    let split = "at 0s mapper hen -clear-routes, at 40s cut leaf3:7, at 40s cut leaf3:8";
     let apart = run("-level 1 -clear-routes --duration 200s", split);
     assert_eq!((apart.states(), apart.route_counts()), (vec![Active, Active], vec![5, 5, 5, 5, 5, 5, 1, 1]));
     let healed = run("-level 1 --duration 400s", &format!("{split}, at 200s join leaf3:7 spine0:4"));

@@ -168,6 +168,8 @@ fn a_host_may_be_on_several_subnets_but_all_must_share_one() {
         [(2, 0, 0), (2, 0, 1)]
     );
 
+    fabric.nodes[node].description = "MT4129 ConnectX7 Mellanox Technologies".to_owned();
+    assert!(route(&fabric, Engine::Balanced, 1).is_ok());
     fabric.nodes[node].description = "n2 HCA-1".to_owned();
     assert_fails(route(&fabric, Engine::Balanced, 1), "cannot reach");
 }
