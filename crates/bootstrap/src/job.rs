@@ -28,6 +28,7 @@ pub struct Job {
     /// The same for all jobs under one launcher.
     pub(crate) family: u64,
     launcher: Mutex<Option<Line>>,
+    ticket: Option<Ticket>,
 }
 
 /// Joins the job that this process was started in; call it once. With no launcher, or in a child of the process that
@@ -42,7 +43,7 @@ pub fn join() -> Result<Job> {
         })?;
         if let Some(job) = answer {
             stdio::buffer_by_line();
-            return Ok(job);
+            return Ok(Job { ticket: Some(ticket), ..job });
         }
     }
     let universe_size = hardware::usable_cores();
@@ -73,7 +74,19 @@ impl Job {
     fn new(place: Place, segment: OwnedFd, family: u64, launcher: Option<Line>) -> Self {
         let Place { job: id, rank, size, app_number, universe_size, crowded, parent_port } = place;
         let launcher = Mutex::new(launcher);
-        Self { id, rank, size, app_number, universe_size, crowded, segment, parent_port, family, launcher }
+        Self {
+            id,
+            rank,
+            size,
+            app_number,
+            universe_size,
+            crowded,
+            segment,
+            parent_port,
+            family,
+            launcher,
+            ticket: None,
+        }
     }
 
     /// Gives every rank's bytes to every rank, in rank order. All ranks of a job of several call it, once.
@@ -90,6 +103,12 @@ impl Job {
             ToRank::Spawned => Ok(()),
             other => Err(refusal(other)),
         }
+    }
+
+    /// A second line to the launcher that started this rank, for a thread that reports on it.
+    pub fn watch_line(&self) -> Option<Line> {
+        let Ticket { launcher, slot } = self.ticket?;
+        Line::connect(launcher).ok().filter(|line| line.send(&FromRank::Watch { slot }, None).is_ok())
     }
 
     fn ask(&self, request: &FromRank) -> io::Result<ToRank> {

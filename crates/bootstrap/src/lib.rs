@@ -4,6 +4,7 @@
 mod adoption;
 mod job;
 mod names;
+pub mod stall;
 mod stdio;
 pub mod wire;
 

@@ -4,7 +4,7 @@
 //! it is found behind wrappers that close descriptors. Each end checks that the other is the same user. A frame is a
 //! version and a length, 32 bits each, then a message; a descriptor may ride on its first byte.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::ffi::OsString;
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
@@ -66,6 +66,12 @@ pub enum FromRank {
         programs: Vec<Program>,
         parent_port: String,
     },
+    /// Opens a rank's second line, on which `stall`'s questions and reports pass.
+    Watch {
+        slot: u32,
+    },
+    /// From a user, who is answered with a text.
+    Status,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -106,8 +112,17 @@ pub struct Program {
     pub search_path: Vec<OsString>,
 }
 
+const NAME: &str = "muster/launcher/";
+
 fn address(launcher: u64) -> io::Result<SocketAddr> {
-    SocketAddr::from_abstract_name(format!("muster/launcher/{launcher:016x}"))
+    SocketAddr::from_abstract_name(format!("{NAME}{launcher:016x}"))
+}
+
+/// The launchers that run in this network namespace.
+pub fn launchers() -> io::Result<BTreeSet<u64>> {
+    let sockets = std::fs::read("/proc/net/unix")?;
+    let launcher = |line: &str| u64::from_str_radix(line.split_once(NAME)?.1, 16).ok();
+    Ok(String::from_utf8_lossy(&sockets).lines().filter_map(launcher).collect())
 }
 
 pub fn listen(launcher: u64) -> io::Result<UnixListener> {

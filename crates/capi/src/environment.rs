@@ -47,6 +47,7 @@ pub fn start(thread_level: i32) -> Result<&'static Runtime> {
             errors::abort(native::MPI_ERR_INTERN.get(), &format!("met a fault in Muster; please report it: {panic}"))
         }));
     });
+    muster_engine::watch::set_binding(crate::whereabouts::BINDING);
     runtime::start(thread_level == MPI_THREAD_MULTIPLE)
 }
 
@@ -74,7 +75,10 @@ pub fn finalize() -> Result<()> {
     if !runtime::get().is_forked() {
         let deleted = comms.iter().try_for_each(|comm| attribute::delete_all(&comm.common));
         deleted.inspect_err(|_| STAGE.store(Stage::Running as u8, Release))?;
-        comms[1].comm.barrier()?;
+        if let Err(error) = comms[1].comm.last_barrier() {
+            // A handler that returns has been told, and the program may still end in good order.
+            errors::raise("MPI_Finalize", MPI_COMM_WORLD, error);
+        }
         runtime::finish();
     }
     comms.into_iter().for_each(CommObject::undefine);

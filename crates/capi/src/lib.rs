@@ -57,6 +57,7 @@ pub mod rma;
 pub mod session;
 pub mod tool;
 pub mod topology;
+mod whereabouts;
 
 pub use abi::{Abi, Family};
 pub use errors::abort;

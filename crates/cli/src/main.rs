@@ -8,6 +8,7 @@ mod explain;
 mod fabric;
 mod info;
 mod mpiexec;
+mod status;
 #[cfg(feature = "tune")]
 mod tune;
 
@@ -27,6 +28,7 @@ Usage: muster COMMAND [ARGUMENT...]
   info      list the parameters and their values
   explain   say which algorithm a collective would use, and why
   tune      time the collective algorithms, and write rules for the best
+  status    show what the ranks of a running job wait for
   fabric    map and check a network
 
 `muster COMMAND --help` says more.
@@ -55,6 +57,7 @@ fn command(mut arguments: Vec<OsString>) -> Result<ExitCode> {
     match name.to_str() {
         Some("run") => mpiexec::main(arguments),
         Some(muster_launch::ADOPT_COMMAND) => mpiexec::adopt_singleton(),
+        Some("status") => status::main(arguments),
         Some("info") => info::main(arguments),
         #[cfg(feature = "tune")]
         Some("explain") => explain::main(arguments),

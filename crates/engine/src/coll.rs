@@ -38,10 +38,10 @@ pub enum Collective {
     Creation,
 }
 
-/// What the ranks of one call must agree on, and each of its messages carries: the collective in the low byte, a
-/// predefined operation in the next, and the root in the high half.
+/// What the ranks of one call must agree on, and each of its messages carries: the collective in the low byte, an
+/// operation in the next, and the root in the high half.
 #[derive(Clone, Copy)]
-pub struct Signature(u64);
+pub struct Signature(pub(crate) u64);
 
 impl From<Collective> for Signature {
     #[inline(always)]
@@ -60,7 +60,19 @@ impl Collective {
 impl Signature {
     #[inline(always)]
     pub fn op(self, op: &Op) -> Self {
-        Self(self.0 | (op.value().unwrap_or(0) as u64) << 8)
+        Self(self.0 | (op.value().unwrap_or(Self::USER_OP.into()) as u64) << 8)
+    }
+
+    const USER_OP: u8 = u8::MAX;
+
+    #[inline(always)]
+    pub(crate) fn operation(self) -> u8 {
+        (self.0 >> 8) as u8
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_user_op(self) -> bool {
+        self.operation() == Self::USER_OP
     }
 }
 
@@ -89,7 +101,7 @@ impl<F: AsyncFn(&Channel) + Send + Sync + 'static> Persistent for Deferred<F> {
     fn start(self: Arc<Self>) -> Result<Request> {
         let comm = self.comm.clone();
         // SAFETY: the future owns all but the buffers, for which the caller of `persistent_collective` vouched.
-        Ok(unsafe { comm.spawn(async move { self.run().await }) })
+        Ok(unsafe { comm.spawn_calling_back(self.signature.has_user_op(), async move { self.run().await }) })
     }
 }
 
@@ -113,7 +125,7 @@ impl Comm {
     ) -> Request {
         let deferred = Deferred { comm: self.clone(), sequence: self.next_sequence(), signature, call, _kept: kept };
         // SAFETY: the future owns all but the buffers.
-        unsafe { self.spawn(async move { deferred.run().await }) }
+        unsafe { self.spawn_calling_back(signature.has_user_op(), async move { deferred.run().await }) }
     }
 
     /// Every start uses the sequence number taken here, so ranks may start their requests in different orders.

@@ -12,6 +12,7 @@ pub mod comm;
 pub mod dynamic;
 pub mod file;
 pub mod group;
+mod mismatch;
 pub mod p2p;
 mod progress;
 pub mod request;
@@ -19,6 +20,7 @@ pub mod rma;
 pub mod runtime;
 pub mod statistics;
 pub mod topology;
+pub mod watch;
 mod worker;
 
 pub use comm::{Comm, Context};

@@ -34,7 +34,10 @@ pub struct Runtime {
 pub fn start(threaded: bool) -> Result<&'static Runtime> {
     let mut users = USERS.lock().unwrap();
     match RUNTIME.get() {
-        None => drop(RUNTIME.set(Runtime::new()?)),
+        None => {
+            drop(RUNTIME.set(Runtime::new()?));
+            crate::watch::start()?;
+        }
         Some(runtime) if *users == 0 => runtime.job.resumed(),
         Some(_) => {}
     }
@@ -62,6 +65,15 @@ pub fn finish() {
         }
         runtime.job.finalized();
     }
+}
+
+pub(crate) fn users() -> usize {
+    *USERS.lock().unwrap()
+}
+
+/// False while the engine starts or finishes, too.
+pub(crate) fn is_running() -> bool {
+    USERS.try_lock().is_ok_and(|users| *users > 0)
 }
 
 /// # Panics
@@ -128,6 +140,10 @@ impl Runtime {
     /// Makes the communicator of this process alone. Only one of them may carry collective calls.
     pub fn alone(&self) -> Arc<Comm> {
         Arc::new(Comm::new(Context::ALONE, Group::range(self.job.rank, 1), None))
+    }
+
+    pub(crate) fn is_threaded(&self) -> bool {
+        self.threaded.load(Relaxed)
     }
 
     /// Whether this is a child that a rank forked. Its exit handlers must not speak for the rank.

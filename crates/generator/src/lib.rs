@@ -34,6 +34,8 @@ pub fn build_calls() {
 pub fn build_library(family: Family, soname: &str) {
     println!("cargo::rerun-if-changed={}", capi("table/constants.txt").display());
     println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,{soname}");
+    // Its threads outlive a `dlclose`.
+    println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
     emit("abi.rs", &constants::library(&constants::load(), family));
 }
 

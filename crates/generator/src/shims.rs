@@ -10,11 +10,23 @@ pub fn rust(calls: &[Call]) -> String {
     let chapter = |calls: &[Call]| {
         let name = &calls[0].chapter;
         let functions = calls.iter().map(|call| shim(call) + &exports(call)).collect::<String>();
+        let test = |call: &Call| {
+            format!("if function == shim_{0} as *const () as usize {{ return Some({0:?}); }}\n", call.name)
+        };
+        let tests = calls.iter().map(test).collect::<String>();
+        let functions =
+            format!("{functions}pub fn name_of(function: usize) -> Option<&'static str> {{\n{tests}None\n}}\n");
         format!(
             "mod {name} {{\nuse super::{{args, constants, native, RawHandle}};\nuse crate::{name}::*;\n{functions}}}\n"
         )
     };
-    calls.chunk_by(|a, b| a.chapter == b.chapter).map(chapter).collect()
+    let chapters = || calls.chunk_by(|a, b| a.chapter == b.chapter);
+    let lookups =
+        chapters().map(|calls| format!(".or_else(|| {}::name_of(function))", calls[0].chapter)).collect::<String>();
+    let name_of = format!(
+        "/// The call whose shim this is.\npub fn name_of(function: usize) -> Option<&'static str> {{ None{lookups} }}\n"
+    );
+    chapters().map(chapter).chain([name_of]).collect()
 }
 
 fn rust_type(c_type: &str) -> &'static str {

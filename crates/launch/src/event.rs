@@ -26,6 +26,8 @@ pub enum Event {
     /// Left without joining the ranks that now wait for it.
     Absent(Who, ExitStatus),
     Aborted(Who, i32, String),
+    /// With the account of it.
+    Deadlock(String),
     TimedOut(Duration),
     /// The launcher was asked to stop.
     Interrupted(Signal),
@@ -46,6 +48,7 @@ impl Event {
                 status.code().or(status.signal().map(|signal| 128 + signal)).map_or(1, |code| code.max(1) as u8)
             }
             Self::Aborted(_, code, _) => muster_bootstrap::abort_status(*code),
+            Self::Deadlock(_) => muster_bootstrap::stall::EXIT_STATUS,
             Self::TimedOut(_) => 124,
             Self::Interrupted(signal) => 128 + signal.as_raw() as u8,
             Self::CannotRun(_, cause) if cause.kind() == io::ErrorKind::NotFound => 127,
@@ -80,6 +83,7 @@ impl fmt::Display for Event {
                 write!(f, "{who} {} without calling MPI_Init, while other ranks wait for it", ended(status))
             }
             Self::Aborted(who, _, reason) => write!(f, "{who}: {reason}"),
+            Self::Deadlock(account) => f.write_str(account),
             Self::TimedOut(limit) => {
                 write!(f, "the job timed out after {limit:?}; --timeout or MPIEXEC_TIMEOUT sets the limit")
             }

@@ -8,6 +8,7 @@ mod binding;
 mod event;
 mod image;
 mod input;
+mod inquiry;
 mod lifeline;
 mod output;
 mod process;

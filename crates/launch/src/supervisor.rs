@@ -15,6 +15,7 @@ use rustix::process::{Signal, WaitOptions};
 use crate::Plan;
 use crate::event::Event;
 use crate::input::{self, Relay};
+use crate::inquiry::Inquiry;
 use crate::output::{self, Output};
 use crate::signals::{self, Signals};
 use crate::starter::Starter;
@@ -44,6 +45,7 @@ enum Token {
     Output(output::Token),
     Caller,
     Slot(u32),
+    Witness(u32),
 }
 
 struct Supervisor {
@@ -55,6 +57,7 @@ struct Supervisor {
     /// Connections that have yet to say which rank they are.
     callers: Vec<Line>,
     worlds: Vec<World>,
+    inquiry: Inquiry,
     time_limit: Option<(Duration, Instant)>,
     /// The first thing that went wrong.
     event: Option<Event>,
@@ -88,6 +91,7 @@ impl Supervisor {
             input: input.flatten(),
             callers: Vec::new(),
             worlds: vec![world],
+            inquiry: Inquiry::default(),
             time_limit: plan.timeout.and_then(|limit| Some((limit, Instant::now().checked_add(limit)?))),
             event: None,
             ending: false,
@@ -125,6 +129,7 @@ impl Supervisor {
         let callers = self.callers.iter().map(|line| (Token::Caller, line.as_fd()));
         let listener = (!self.ending).then(|| (Token::Listener, self.listener.as_fd()));
         let (tokens, mut interests): (Vec<_>, Vec<_>) = (lines.chain(callers).chain(listener))
+            .chain(self.inquiry.lines().map(|(slot, line)| (Token::Witness(slot), line)))
             .chain([(Token::Signals, self.signals.as_fd())])
             .map(|(token, descriptor)| (token, readable(descriptor)))
             .chain(self.input.iter().filter_map(Relay::interest).map(|interest| (Token::Input, interest)))
@@ -139,7 +144,8 @@ impl Supervisor {
 
     fn deadline(&self) -> Option<Instant> {
         let members = self.members().map(|(_, member)| member.deadline());
-        let while_running = members.chain([self.time_limit.map(|(_, end)| end)]).filter(|_| !self.ending);
+        let while_running =
+            members.chain([self.time_limit.map(|(_, end)| end), self.inquiry.deadline()]).filter(|_| !self.ending);
         let streams = [self.output.deadline(), self.input.as_ref().and_then(Relay::deadline)];
         while_running.chain(streams).chain([self.kill_at, self.leave_at]).flatten().min()
     }
@@ -149,6 +155,7 @@ impl Supervisor {
             Token::Listener => self.accept(),
             Token::Caller => std::mem::take(&mut self.callers).into_iter().for_each(|line| self.greet(line)),
             Token::Slot(slot) => self.hear(slot),
+            Token::Witness(slot) => self.inquiry.hear(slot),
             Token::Signals => {
                 while let Some(signal) = self.signals.take() {
                     self.on_signal(signal);
@@ -173,6 +180,8 @@ impl Supervisor {
     fn greet(&mut self, mut line: Line) {
         let refusal = match line.try_receive() {
             Ok(FromRank::Join { slot }) => return self.admit(slot, line),
+            Ok(FromRank::Watch { slot }) => return self.inquiry.add_witness(slot, line),
+            Ok(FromRank::Status) => return self.inquiry.add_user(line),
             Err(cause) if cause.kind() == io::ErrorKind::WouldBlock => return self.callers.push(line),
             Ok(_) => "a process must join before anything else".to_owned(),
             Err(cause) => cause.to_string(),
@@ -280,6 +289,11 @@ impl Supervisor {
         self.answer_parents(now);
         if let Some(event) = self.worlds.iter().find_map(|world| world.trouble(now)) {
             self.fail(event);
+        }
+        if !self.ending
+            && let Some(account) = self.inquiry.review(&self.worlds, now)
+        {
+            self.fail(Event::Deadlock(account));
         }
         if self.kill_at.take_if(|at| *at <= now).is_some() {
             self.signal_all(Signal::KILL);

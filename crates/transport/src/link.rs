@@ -59,9 +59,12 @@ impl Network {
     pub fn lane(&self, lane: usize) -> (Outlet, Inlet) {
         let (shm, stream) =
             (shm::Sender::new(self.segment, lane, self.crowded), stream::Sender::new(self.streams, lane));
-        let inlet =
-            Inlet { shm: shm::Receiver::new(self.segment, lane), stream: stream::Receiver::new(self.streams, lane) };
-        (Outlet { near: self.near, shm, stream }, inlet)
+        let inlet = Inlet {
+            shm: shm::Receiver::new(self.segment, lane),
+            stream: stream::Receiver::new(self.streams, lane),
+            stream_frames: 0,
+        };
+        (Outlet { near: self.near, shm, stream, stream_frames: 0 }, inlet)
     }
 
     pub fn segment(&self) -> &'static Segment {
@@ -78,6 +81,7 @@ pub struct Outlet {
     near: Near,
     shm: shm::Sender,
     stream: stream::Sender,
+    stream_frames: u64,
 }
 
 impl Outlet {
@@ -85,7 +89,17 @@ impl Outlet {
     /// a frame of up to 32 bytes is never too long.
     #[inline(always)]
     pub fn send(&mut self, to: Peer, head: Head, len: usize, fill: impl FnOnce(&mut [u8])) -> bool {
-        if self.near.has(to) { self.shm.send(to, head, len, fill) } else { self.stream.send(to, head, len, fill) }
+        if self.near.has(to) {
+            return self.shm.send(to, head, len, fill);
+        }
+        let sent = self.stream.send(to, head, len, fill);
+        self.stream_frames += u64::from(sent);
+        sent
+    }
+
+    /// How many frames have gone to peers that share no memory.
+    pub fn stream_frames(&self) -> u64 {
+        self.stream_frames
     }
 
     /// Sends the next fragment of a message of `total` bytes, of which `left` remain. Returns its length, or 0 if the
@@ -103,14 +117,16 @@ impl Outlet {
             return self.shm.send_part(to, head, total, left, fill);
         }
         let len = stream::Sender::part_len(left);
-        if self.stream.send(to, head, len, fill) { len } else { 0 }
+        if self.send(to, head, len, fill) { len } else { 0 }
     }
 
     /// [`Outlet::send_part`] for a rest that is in one piece, if the link to `to` can do without a copy of it.
     #[inline]
     pub fn send_part_in_place(&mut self, to: Peer, head: Head, rest: &[u8]) -> Option<usize> {
         let part = &rest[..stream::Sender::part_len(rest.len())];
-        (!self.near.has(to)).then(|| if self.stream.send_slice(to, head, part) { part.len() } else { 0 })
+        let sent = (!self.near.has(to)).then(|| self.stream.send_slice(to, head, part))?;
+        self.stream_frames += u64::from(sent);
+        Some(if sent { part.len() } else { 0 })
     }
 
     /// Whether a message of `total` bytes gains by [`Outlet::share`], and `to` can take all its frames at once.
@@ -131,9 +147,15 @@ impl Outlet {
 pub struct Inlet {
     shm: shm::Receiver,
     stream: stream::Receiver,
+    stream_frames: u64,
 }
 
 impl Inlet {
+    /// How many frames have come from peers that share no memory.
+    pub fn stream_frames(&self) -> u64 {
+        self.stream_frames
+    }
+
     /// The link from one peer, if it is cheap to look at on its own.
     #[inline(always)]
     pub fn tap(&mut self, peer: Peer) -> Option<shm::Tap<'_>> {
@@ -143,7 +165,11 @@ impl Inlet {
     /// Hands a bounded number of the frames that have arrived to `deliver`. True if there were any.
     #[inline(always)]
     pub fn poll(&mut self, mut deliver: impl FnMut(Peer, Head, Payload) -> Flow) -> bool {
-        let streamed = self.stream.is_active() && self.stream.poll(&mut deliver);
+        let streamed = self.stream.is_active()
+            && self.stream.poll(&mut |peer, head, payload: Payload| {
+                self.stream_frames += 1;
+                deliver(peer, head, payload)
+            });
         self.shm.poll(deliver) | streamed
     }
 }

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::future::poll_fn;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Poll;
 
@@ -30,30 +31,44 @@ pub struct Channel<'a> {
     deferred: Cell<Option<(u32, Sink)>>,
 }
 
+/// Set in the tags of nonblocking and persistent calls.
+const DEFERRED: u32 = 1 << 30;
+
+#[inline(always)]
+fn advance(counter: &AtomicU32) -> u32 {
+    let sequence = counter.load(Relaxed);
+    counter.store(sequence.wrapping_add(1), Relaxed);
+    sequence % DEFERRED
+}
+
+/// Which of a communicator's collective calls a tag stands for.
+pub(crate) fn call_of_tag(tag: i32) -> String {
+    let kind = if tag as u32 & DEFERRED == 0 { "" } else { "nonblocking " };
+    format!("{kind}collective call {}", tag as u32 % DEFERRED + 1)
+}
+
 impl Comm {
     /// The channel of the next collective call. A message from a call with another `signature` is an error.
     #[inline(always)]
     pub fn channel(&self, signature: u64) -> Channel<'_> {
-        self.channel_at(self.next_sequence(), signature)
+        self.channel_at(advance(&self.sequence[0]), signature)
     }
 
-    /// Takes the next collective call's number, for a call that makes its channel later or many times.
+    /// Takes the number of a nonblocking or persistent call, which makes its channel later or many times. These never
+    /// match blocking calls, and are counted apart, as other MPIs let ranks order the two kinds differently.
     #[inline(always)]
     pub fn next_sequence(&self) -> u32 {
-        let sequence = self.sequence.load(Relaxed);
-        self.sequence.store(sequence.wrapping_add(1), Relaxed);
-        sequence
+        advance(&self.sequence[1]) | DEFERRED
+    }
+
+    /// The tag of the next blocking call.
+    pub(crate) fn next_tag(&self) -> i32 {
+        (self.sequence[0].load(Relaxed) % DEFERRED) as i32
     }
 
     #[inline(always)]
     pub fn channel_at(&self, sequence: u32, signature: u64) -> Channel<'_> {
-        Channel {
-            comm: self,
-            tag: sequence as i32 & i32::MAX,
-            signature,
-            tally: Cell::new(None),
-            deferred: Cell::new(None),
-        }
+        Channel { comm: self, tag: sequence as i32, signature, tally: Cell::new(None), deferred: Cell::new(None) }
     }
 }
 
@@ -158,8 +173,10 @@ impl muster_coll::Channel for Channel<'_> {
     #[inline(never)]
     fn send(&self, to: u32, data: Buffer) {
         let (peer, head) = self.route(to);
-        let core = &mut self.comm.lane.lock().core;
-        if !core.outbound.try_whole(peer, head, data) {
+        let mut worker = self.comm.lane.lock();
+        if !worker.core.outbound.try_whole(peer, head, data) {
+            worker.listen_if_due();
+            let core = &mut worker.core;
             let notify = Notify::Tally { id: self.tally(core), is_send: true };
             // SAFETY: an algorithm keeps its buffers until it has settled.
             core.outbound.post(&mut core.slots, peer, head, unsafe { Memory::of(data) }, false, notify);
@@ -173,7 +190,9 @@ impl muster_coll::Channel for Channel<'_> {
             (Some(only), None) => self.send(only, data),
             _ => {
                 let routes: SmallVec<[_; 16]> = to.map(|to| self.route(to)).collect();
-                let core = &mut self.comm.lane.lock().core;
+                let mut worker = self.comm.lane.lock();
+                worker.listen_if_due();
+                let core = &mut worker.core;
                 let id = self.tally(core);
                 core.outbound.multicast(&mut core.slots, &routes, data, || Notify::Tally { id, is_send: true });
             }
@@ -217,6 +236,6 @@ impl muster_coll::Channel for Channel<'_> {
         let tally = std::mem::take(&mut tallies[id]);
         tallies.give_back(id);
         assert!(tally.open.is_within(Open::default()), "a collective call ended with operations open");
-        tally.error.map_or(Ok(()), Err)
+        tally.error.map_or(Ok(()), crate::mismatch::forgive)
     }
 }

@@ -39,6 +39,10 @@ impl Context {
         self.0 | COLLECTIVE
     }
 
+    pub(crate) fn of_message(number: u64) -> Self {
+        Self(number & !COLLECTIVE)
+    }
+
     pub(crate) fn is_collective(number: u64) -> bool {
         number & COLLECTIVE != 0
     }

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use muster_base::Result;
 
 pub use channel::Channel;
+pub(crate) use channel::call_of_tag;
 pub use context::Context;
 
 use crate::dynamic::ties::Tie;
@@ -27,7 +28,7 @@ pub struct Comm {
     /// Whom point-to-point ranks name: the remote group, if there is one.
     pub(crate) targets: Group,
     /// Counts the collective calls, which a program may not make on one communicator from two threads at once.
-    sequence: AtomicU32,
+    sequence: [AtomicU32; 2],
     /// Counts the calls of [`Comm::dup_at_once`].
     duplicates: AtomicU64,
     pub(crate) topology: Option<Arc<Topology>>,
@@ -47,7 +48,7 @@ impl Comm {
             tie: Tie::of(&group, remote.as_ref()),
             group,
             remote,
-            sequence: AtomicU32::new(0),
+            sequence: Default::default(),
             duplicates: AtomicU64::new(0),
             topology: None,
         }
@@ -63,7 +64,7 @@ impl Comm {
             remote: self.remote.clone(),
             targets: self.targets.clone(),
             tie: self.tie.as_ref().and_then(|_| Tie::of(&self.group, self.remote())),
-            sequence: AtomicU32::new(0),
+            sequence: Default::default(),
             duplicates: AtomicU64::new(0),
             topology: None,
         }
@@ -124,9 +125,19 @@ impl Comm {
     /// What the future borrows stays valid until it ends, and it holds nothing that is tied to one thread.
     #[inline]
     pub unsafe fn spawn(&self, future: impl Future<Output = Result<Status>>) -> Request {
+        // SAFETY: the caller's promise.
+        unsafe { self.spawn_calling_back(false, future) }
+    }
+
+    /// [`Comm::spawn`] for a future that, with `calls_back`, may run the user's code. Only MPI calls then poll it.
+    ///
+    /// # Safety
+    /// As for [`Comm::spawn`].
+    #[inline]
+    pub unsafe fn spawn_calling_back(&self, calls_back: bool, future: impl Future<Output = Result<Status>>) -> Request {
         type Boxed<'a> = std::pin::Pin<Box<dyn Future<Output = Result<Status>> + 'a>>;
         // SAFETY: only the lifetime changes, which the caller vouches for.
         let future = unsafe { std::mem::transmute::<Boxed<'_>, Boxed<'static>>(Box::pin(future)) };
-        task::spawn(self.lane, self.context.0, Task(future))
+        task::spawn(self.lane, self.context.0, calls_back, Task(future))
     }
 }

@@ -65,6 +65,7 @@ impl Comm {
 
     /// Waits for `work`, which blocks outside MPI, while this process's messages keep moving.
     fn wait_aside<T: Send + 'static>(&self, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+        crate::watch::excuse();
         let (done, outcome) = mpsc::channel();
         let helper = system::spawn_helper("muster-wait", move || {
             let _ = done.send(work());

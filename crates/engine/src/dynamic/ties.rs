@@ -25,6 +25,7 @@ impl Tie {
         let is_mixed = runtime.streams().is_listening()
             && groups.clone().flat_map(Group::peers).any(|peer| peer >= runtime.job().size);
         is_mixed.then(|| {
+            crate::watch::excuse();
             let mut ties = TIES.lock().unwrap();
             let key = ties.last_key_value().map_or(0, |(last, _)| last + 1);
             ties.insert(key, groups.cloned().collect());

@@ -65,7 +65,7 @@ impl File {
         let (file, base, count, datatype) = (self.clone(), buffer.base(), buffer.count(), buffer.datatype().clone());
         // SAFETY: the caller vouches for the memory, and the future owns the rest.
         Ok(unsafe {
-            self.comm.spawn(async move {
+            self.comm.spawn_calling_back(true, async move {
                 let buffer = Buffer::new(base, count, &datatype);
                 let bytes = file.together(&file.comm.channel(SIGNATURE), Ok(access), buffer).await?;
                 Ok(Status { bytes, ..Status::EMPTY })

@@ -49,7 +49,7 @@ impl Comm {
             return Request::DONE;
         }
         // SAFETY: the caller's promise.
-        self.post_send(unsafe { Memory::of(data) }, dest, tag, false)
+        left_open(self.post_send(unsafe { Memory::of(data) }, dest, tag, false))
     }
 
     /// Starts a send that completes only once it has been matched.
@@ -61,7 +61,7 @@ impl Comm {
             return Request::DONE;
         }
         // SAFETY: the caller's promise.
-        self.post_send(unsafe { Memory::of(data) }, dest, tag, true)
+        left_open(self.post_send(unsafe { Memory::of(data) }, dest, tag, true))
     }
 
     /// Sends a message if that needs no request.
@@ -77,7 +77,9 @@ impl Comm {
     #[inline(never)]
     fn post_send(&self, memory: Memory, dest: i32, tag: i32, synchronous: bool) -> Request {
         let (peer, head) = self.route(dest, tag);
-        let core = &mut self.lane.lock().core;
+        let mut worker = self.lane.lock();
+        worker.listen_if_due();
+        let core = &mut worker.core;
         Request::new(self.lane, core.outbound.post(&mut core.slots, peer, head, memory, synchronous, Notify::Owner))
     }
 
@@ -90,7 +92,8 @@ impl Comm {
         }
         // SAFETY: the caller's promise.
         let memory = unsafe { Memory::of(into) };
-        Request::new(self.lane, self.post_receive(&mut self.lane.lock().core, memory, source, tag))
+        let id = self.post_receive(&mut self.lane.lock().core, memory, source, tag);
+        left_open(Request::new(self.lane, id))
     }
 
     #[inline(always)]
@@ -100,9 +103,11 @@ impl Comm {
 
     #[inline(always)]
     pub fn send(&self, data: Buffer, dest: i32, tag: i32) -> Result<()> {
+        if self.try_send(data, dest, tag) {
+            return Ok(());
+        }
         // SAFETY: the buffer outlives the wait.
-        let request = unsafe { self.start_send(data, dest, tag) };
-        if request == Request::DONE { Ok(()) } else { wait_for_send(request) }
+        wait_for_send(self.post_send(unsafe { Memory::of(data) }, dest, tag, false))
     }
 
     pub fn send_synchronous(&self, data: Buffer, dest: i32, tag: i32) -> Result<()> {
@@ -134,6 +139,12 @@ impl Comm {
         *status = worker.core.slots.get(id).status;
         worker.core.slots.close(id).map_or(Ok(()), Err)
     }
+}
+
+#[inline(always)]
+fn left_open(request: Request) -> Request {
+    crate::watch::note_open_work();
+    request
 }
 
 #[inline(never)]

@@ -166,9 +166,13 @@ impl PartitionedReceive {
         self.parts.check(partition)?;
         let round = self.round.lock().unwrap();
         let Some(receives) = &round.receives else { return Ok(false) };
-        let bytes = self.parts.partition_bytes();
-        let first = (partition * bytes).checked_div(round.bytes_each).unwrap_or(0).max(round.finished);
-        let end = ((partition + 1) * bytes).div_ceil(round.bytes_each.max(1)).min(receives.len());
+        // Empty partitions overlap as they would if they had a size.
+        let (ours, theirs) = match round.bytes_each {
+            0 => (receives.len(), self.parts.partitions),
+            theirs => (self.parts.partition_bytes(), theirs),
+        };
+        let first = (partition * ours / theirs).max(round.finished);
+        let end = ((partition + 1) * ours).div_ceil(theirs).min(receives.len());
         Ok((first..end).all(|at| matches!(receives[at].state(), Ok(State::Complete))))
     }
 

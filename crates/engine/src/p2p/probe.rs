@@ -39,7 +39,8 @@ impl Message {
             "the message has been received, or was never probed"
         );
         // SAFETY: the caller's promise.
-        Ok(Request::new(lane, core.receive_withdrawn(id, Sink::Memory(unsafe { Memory::of(into) }))))
+        let receive = core.receive_withdrawn(id, Sink::Memory(unsafe { Memory::of(into) }));
+        Ok(super::left_open(Request::new(lane, receive)))
     }
 }
 

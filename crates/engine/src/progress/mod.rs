@@ -1,6 +1,6 @@
 //! Driving the workers: one step at a time, or until something holds.
 
-mod patience;
+pub(crate) mod patience;
 pub(crate) mod task;
 
 use std::sync::atomic::AtomicU32;
@@ -45,12 +45,20 @@ impl Lane {
     fn step<'a>(&'a self, mut worker: Guard<'a, Worker>) -> (Guard<'a, Worker>, bool) {
         self.polls.store(self.polls.load(Relaxed).wrapping_add(1), Relaxed);
         let moved = worker.poll();
-        if worker.core.slots.woken.is_empty() { (worker, moved) } else { (task::run_woken(self, worker), true) }
+        if worker.core.slots.woken.is_empty() { (worker, moved) } else { (task::run_woken(self, worker, true), true) }
     }
 
     #[inline]
     pub fn poll(&self) -> bool {
         self.step(self.lock()).1
+    }
+
+    /// Polls on behalf of a program that is not in MPI. Whether anything moved; `None` if nothing is open.
+    pub fn assist(&self) -> Option<bool> {
+        let mut worker = self.lock();
+        let completed = worker.core.slots.completed;
+        let moved = (worker.core.slots.has_open() || !worker.core.outbound.is_idle()).then(|| worker.poll())?;
+        Some(task::run_woken(self, worker, false).core.slots.completed > completed || moved)
     }
 
     /// Makes progress until `ready`, which runs under the lock, gives a value.
@@ -118,6 +126,15 @@ impl Lanes {
     #[inline]
     fn poll(self) -> bool {
         self.iter().fold(false, |moved, lane| lane.poll() | moved)
+    }
+
+    pub(crate) fn count(self) -> usize {
+        self.0.count_ones().max(1) as usize
+    }
+
+    /// Changes whenever the program polls.
+    pub(crate) fn polls(self) -> u32 {
+        self.iter().fold(0, |sum, lane| sum.wrapping_add(lane.polls.load(Relaxed)))
     }
 
     /// Polls until nothing moves.

@@ -8,6 +8,7 @@ use muster_base::param::transport::{WAIT_SPIN, WAIT_YIELD};
 
 use super::{Lane, Lanes};
 use crate::runtime;
+use crate::watch::sleepers::{self, Listing};
 
 /// Polls between looks at the clock while spinning.
 const POLLS_PER_LOOK: u32 = 64;
@@ -18,7 +19,7 @@ const TIME_SLICE: Duration = Duration::from_millis(1);
 /// After such a yield, how many waits sleep in place of yielding: the scheduler favours a thread that wakes.
 const WAITS_WITHOUT_YIELD: u32 = 32;
 /// How long the doorbell is armed before we rely on it.
-const ARMING: Duration = Duration::from_micros(3);
+pub const ARMING: Duration = Duration::from_micros(3);
 const FIRST_NAP: Duration = Duration::from_millis(1);
 const LONGEST_NAP: Duration = Duration::from_millis(128);
 
@@ -30,6 +31,7 @@ static WAITS_TO_SLEEP: AtomicU32 = AtomicU32::new(0);
 pub struct Patience {
     polls: u32,
     phase: Phase,
+    listing: Option<Listing>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -142,7 +144,10 @@ impl Patience {
             return self.renew();
         }
         let doorbell = runtime::get().doorbell();
-        doorbell.sleep(ticket, nap);
+        if nap == LONGEST_NAP {
+            self.listing.get_or_insert_with(Listing::new).renew();
+        }
+        sleepers::while_asleep(|| doorbell.sleep(ticket, nap));
         match &mut self.phase {
             Phase::Armed { nap, .. } if !doorbell.has_rung(ticket) => *nap = LONGEST_NAP.min(*nap * 2),
             _ => self.renew(),

@@ -49,39 +49,48 @@ pub fn block_on<T>(lanes: Lanes, future: impl Future<Output = T>) -> T {
     })
 }
 
-pub fn spawn(lane: &Lane, context: u64, future: Task) -> Request {
-    let slot = lane.lock().core.slots.open(context, Notify::Owner, Work::Task { future: None, woken: false });
+pub fn spawn(lane: &Lane, context: u64, calls_back: bool, future: Task) -> Request {
+    let slot =
+        lane.lock().core.slots.open(context, Notify::Owner, Work::Task { future: None, woken: false, calls_back });
     let task = Request::new(lane, slot);
     poll(task, future);
+    crate::watch::note_open_work();
     task
 }
 
 #[inline(never)]
-pub fn run_woken<'a>(lane: &'a Lane, mut worker: Guard<'a, Worker>) -> Guard<'a, Worker> {
+pub fn run_woken<'a>(lane: &'a Lane, mut worker: Guard<'a, Worker>, in_call: bool) -> Guard<'a, Worker> {
     // Bounded, since a task may wake itself.
     for _ in 0..worker.core.slots.woken.len() {
         let Some(waker) = worker.core.slots.woken.pop_front() else { break };
         drop(worker);
-        if std::ptr::eq(waker.vtable(), &TASK) {
-            resume(Request::from_index(waker.data().addr() as u32));
-        } else {
+        let mut kept = None;
+        if !std::ptr::eq(waker.vtable(), &TASK) {
             waker.wake();
+        } else if !resume(Request::from_index(waker.data().addr() as u32), in_call) {
+            kept = Some(waker);
         }
         worker = lane.lock();
+        worker.core.slots.woken.extend(kept);
     }
     worker
 }
 
-fn resume(task: Request) {
+/// False if the task must wait for an MPI call.
+fn resume(task: Request, in_call: bool) -> bool {
     let mut worker = task.lane().lock();
     // A late wake may name a request that has since ended, or become another.
     let slot = worker.core.slots.find(task.slot());
-    let Some(Work::Task { future, woken }) = slot.map(|slot| &mut slot.work) else { return };
+    let Some(Work::Task { future, woken, calls_back }) = slot.map(|slot| &mut slot.work) else { return true };
+    if *calls_back && !in_call {
+        return false;
+    }
     *woken = future.is_none();
     if let Some(future) = future.take() {
         drop(worker);
         poll(task, future);
     }
+    true
 }
 
 fn poll(task: Request, mut future: Task) {
@@ -93,7 +102,9 @@ fn poll(task: Request, mut future: Task) {
         }
         Poll::Pending => {
             let slots = &mut task.lane().lock().core.slots;
-            let Work::Task { future: place, woken } = &mut slots.get(task.slot()).work else { unreachable!("a task") };
+            let Work::Task { future: place, woken, .. } = &mut slots.get(task.slot()).work else {
+                unreachable!("a task")
+            };
             *place = Some(future);
             if std::mem::take(woken) {
                 slots.woken.push_back(waker);

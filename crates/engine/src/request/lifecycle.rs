@@ -250,7 +250,7 @@ impl Request {
             Work::Persistent { active: Some(active), operation } => {
                 // What has been started may borrow from the operation.
                 let keep = async move { (active.await, drop(operation)).0 };
-                task::spawn(self.lane(), Context::ALONE.0, crate::worker::slots::Task(Box::pin(keep))).free()
+                task::spawn(self.lane(), Context::ALONE.0, false, crate::worker::slots::Task(Box::pin(keep))).free()
             }
             _ => Ok(()),
         }

@@ -46,6 +46,11 @@ impl<T> Arena<T> {
         self.entries.get_mut(id as usize)
     }
 
+    /// Free entries too.
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        self.entries.iter()
+    }
+
     pub fn in_use(&self) -> usize {
         self.entries.len() - self.free.len()
     }

@@ -35,6 +35,7 @@ impl Worker {
             || !pattern.accepts(wire::envelope(head))
             || head.word != signature
             || bytes > sink.capacity()
+            || signature != 0 && bytes < sink.capacity()
         {
             return None;
         }

@@ -3,12 +3,13 @@
 use muster_base::{Error, bytes, error};
 use muster_transport::{Head, Kept, Payload, Peer};
 
-use super::Core;
+use super::allowance::Allowance;
 use super::matching::{Envelope, Posted, Queue};
 use super::memory::Sink;
 use super::outbound::Outbound;
 use super::slots::{Notify, Slot, Work};
 use super::wire::{self, Announcement};
+use super::{Core, Pending};
 use crate::Status;
 use crate::statistics::Meter;
 
@@ -25,6 +26,12 @@ pub struct Receiving {
     arrived: usize,
 }
 
+impl Receiving {
+    pub fn describe(&self, context: u64) -> Option<Pending> {
+        self.wanted.map(|(source, tag)| Pending::new(Envelope { context, source, tag }, self.signature))
+    }
+}
+
 /// A message that came before its receive.
 #[derive(Default)]
 pub struct Unexpected {
@@ -37,6 +44,8 @@ pub struct Unexpected {
     /// What has arrived, unless that is in `tiny`.
     fragments: Vec<Kept>,
     tiny: [u8; TINY],
+    /// The receive that took it while it was being fetched.
+    taken_by: Option<u32>,
 }
 
 impl Unexpected {
@@ -64,6 +73,7 @@ enum Arriving {
 
 pub struct Inbound {
     pub meter: Meter,
+    pub allowance: Allowance,
     pub posted: Posted,
     pub unexpected: Queue<Unexpected>,
     /// By peer.
@@ -73,7 +83,14 @@ pub struct Inbound {
 
 impl Inbound {
     pub fn new(meter: Meter) -> Self {
-        Self { meter, posted: Posted::default(), unexpected: Queue::default(), arriving: Vec::new(), leases: 0 }
+        Self {
+            meter,
+            allowance: Allowance::default(),
+            posted: Posted::default(),
+            unexpected: Queue::default(),
+            arriving: Vec::new(),
+            leases: 0,
+        }
     }
 
     fn expect(&mut self, peer: Peer, arriving: Arriving) {
@@ -113,6 +130,20 @@ impl Inbound {
         unsafe { bytes::copy(payload.as_ptr(), message.tiny.as_mut_ptr(), payload.len()) };
     }
 
+    pub fn unreceived(&self) -> impl Iterator<Item = Pending> {
+        let pending = |(_, envelope, it): (_, _, &Unexpected)| Pending {
+            sender: Some(it.peer),
+            ..Pending::new(envelope, it.signature)
+        };
+        self.unexpected.iter().map(pending)
+    }
+
+    /// The messages whose senders wait only because they were told to hold back.
+    pub fn held(&self) -> impl Iterator<Item = u32> {
+        let messages = self.unexpected.iter().take_while(|_| self.allowance.is_holding_back());
+        messages.filter(|(_, _, message)| message.kind == wire::HELD).map(|(id, ..)| id)
+    }
+
     /// What a receive of this unexpected message would report, given room for it.
     pub fn status(&mut self, message: u32) -> Status {
         let (Envelope { source, tag, .. }, message) = self.unexpected.get(message);
@@ -126,20 +157,22 @@ fn meet(slot: &mut Slot, envelope: Envelope, signature: u64, len: usize) -> &mut
     let Work::Receive(receiving) = &mut slot.work else { unreachable!("only receives are posted") };
     let capacity = receiving.sink.capacity();
     slot.status = Status { source: envelope.source, tag: envelope.tag, bytes: len.min(capacity), cancelled: false };
-    if len > capacity || signature != receiving.signature {
-        slot.error = Some(mismatch(envelope, len, capacity, signature == receiving.signature));
+    if len > capacity || signature != receiving.signature || signature != 0 && len < capacity {
+        slot.error = mismatch(envelope, (signature, len), (receiving.signature, capacity));
     }
     (receiving.wanted, receiving.len) = (None, len);
     receiving
 }
 
 #[cold]
-fn mismatch(Envelope { context, source, tag }: Envelope, len: usize, capacity: usize, same_call: bool) -> Error {
-    if !same_call {
-        return error!(NotSame, "rank {source} made a different collective call, or gave another root or operation");
+fn mismatch(Envelope { context, source, tag }: Envelope, sent: (u64, usize), wanted: (u64, usize)) -> Option<Error> {
+    if crate::Context::is_collective(context) {
+        return crate::mismatch::of_message(source, sent, wanted);
     }
-    let which = if crate::Context::is_collective(context) { String::new() } else { format!(" with tag {tag}") };
-    error!(Truncate, "rank {source} sent {len} bytes{which}, but the receive buffer has room for {capacity}")
+    Some(error!(
+        Truncate,
+        "rank {source} sent {} bytes with tag {tag}, but the receive buffer has room for {}", sent.1, wanted.1
+    ))
 }
 
 impl Core {
@@ -174,6 +207,9 @@ impl Core {
 
     #[inline(never)]
     fn hand_over(&mut self, message: u32, id: u32) {
+        if self.inbound.unexpected.get(message).1.kind == wire::FETCHED {
+            return self.hand_over_later(message, id);
+        }
         let (envelope, message) = self.inbound.unexpected.remove(message);
         let Unexpected { peer, kind, signature, announced, arrived, .. } = *message;
         let receiving = meet(self.slots.get(id), envelope, signature, announced.len);
@@ -183,17 +219,51 @@ impl Core {
             |offset, bytes| receiving.sink.write(offset, bytes),
         );
         receiving.arrived = arrived;
-        self.proceed(peer, kind, announced, arrived, id);
+        self.proceed(peer, kind, announced.send, id);
+        self.refund(kind, announced.len);
+    }
+
+    /// Asks for a held message's payload, and returns its length.
+    pub(super) fn fetch(&mut self, id: u32) -> usize {
+        let message = self.inbound.unexpected.get(id).1;
+        message.kind = wire::FETCHED;
+        self.outbound.accept(message.peer, message.announced.send, id | wire::UNEXPECTED);
+        message.announced.len
+    }
+
+    /// The sender's answer will name the message, so that stays until then.
+    #[cold]
+    fn hand_over_later(&mut self, message: u32, id: u32) {
+        self.inbound.unexpected.withdraw(message);
+        let (envelope, message) = self.inbound.unexpected.get(message);
+        meet(self.slots.get(id), envelope, message.signature, message.announced.len);
+        message.taken_by = Some(id);
+    }
+
+    #[cold]
+    fn on_fetched(&mut self, peer: Peer, id: u32) {
+        let message = self.inbound.unexpected.get(id).1;
+        message.kind = wire::EAGER;
+        match message.taken_by.take() {
+            Some(receive) => self.hand_over(id, receive),
+            None => self.inbound.expect(peer, Arriving::Unexpected(id)),
+        }
     }
 
     /// Tells the sender of a match if it asked, and completes the receive or awaits the rest.
     #[inline(always)]
-    fn proceed(&mut self, peer: Peer, kind: u8, Announcement { len, send }: Announcement, arrived: usize, id: u32) {
+    fn proceed(&mut self, peer: Peer, kind: u8, send: u32, id: u32) {
         match kind {
-            wire::OFFER => return self.outbound.answer(peer, wire::ACCEPT, u64::from(id) << 32 | u64::from(send)),
+            wire::OFFER | wire::HELD => return self.outbound.accept(peer, send, id),
             wire::EAGER_SYNC => self.outbound.answer(peer, wire::MATCHED, send.into()),
             _ => {}
         }
+        self.await_rest(peer, id);
+    }
+
+    #[inline(always)]
+    fn await_rest(&mut self, peer: Peer, id: u32) {
+        let Receiving { len, arrived, .. } = *receiving(self.slots.get(id));
         if arrived == len { self.slots.complete(id) } else { self.inbound.expect(peer, Arriving::Receive(id)) }
     }
 
@@ -217,7 +287,11 @@ impl Core {
                 meet(self.slots.get(id), envelope, head.word, payload.len()).sink.write(0, &payload);
                 self.slots.complete(id);
             }
-            None => self.inbound.keep_whole(peer, head, payload),
+            None => {
+                let len = payload.len();
+                self.inbound.keep_whole(peer, head, payload);
+                self.charge(peer, wire::WHOLE, len);
+            }
         }
     }
 
@@ -226,8 +300,12 @@ impl Core {
         let id = head.word as u32;
         match head.kind {
             wire::DATA => self.on_data(peer, payload),
-            wire::EAGER | wire::EAGER_SYNC | wire::OFFER => self.on_opening(peer, head, Announcement::decode(&payload)),
-            wire::RESUME => self.inbound.expect(peer, Arriving::Receive(id)),
+            wire::EAGER | wire::EAGER_SYNC | wire::OFFER | wire::HELD => {
+                self.on_opening(peer, head, Announcement::decode(&payload))
+            }
+            wire::RESUME if id & wire::UNEXPECTED != 0 => self.on_fetched(peer, id & !wire::UNEXPECTED),
+            wire::RESUME => self.await_rest(peer, id),
+            wire::HOLD_BACK | wire::GO_ON => self.outbound.hold_back(peer, head.kind == wire::HOLD_BACK),
             wire::ACCEPT => self.outbound.on_accept(&mut self.slots, id, (head.word >> 32) as u32),
             wire::MATCHED => Outbound::on_matched(&mut self.slots, id),
             wire::CANCEL => self.on_cancel(peer, id),
@@ -241,10 +319,11 @@ impl Core {
         let envelope = wire::envelope(head);
         if let Some(id) = self.inbound.posted.take(envelope) {
             meet(self.slots.get(id), envelope, head.word, announced.len);
-            return self.proceed(peer, head.kind, announced, 0, id);
+            return self.proceed(peer, head.kind, announced.send, id);
         }
         let message = self.inbound.open_unexpected(peer, head, announced);
         self.inbound.expect(peer, Arriving::Unexpected(message));
+        self.charge(peer, head.kind, announced.len);
     }
 
     fn on_data(&mut self, peer: Peer, payload: Payload) {
@@ -265,11 +344,14 @@ impl Core {
         let is_it = |message: &Unexpected| {
             message.peer == peer
                 && message.announced.send == send
-                && matches!(message.kind, wire::EAGER_SYNC | wire::OFFER)
+                && matches!(message.kind, wire::EAGER_SYNC | wire::OFFER | wire::HELD)
         };
         let found = self.inbound.unexpected.iter().find(|(_, _, message)| is_it(message)).map(|(id, ..)| id);
         if let Some(id) = found {
-            self.inbound.unexpected.remove(id).1.drain(&mut self.inbound.leases, |_, _| ());
+            let message = self.inbound.unexpected.remove(id).1;
+            message.drain(&mut self.inbound.leases, |_, _| ());
+            let (kind, len) = (message.kind, message.announced.len);
+            self.refund(kind, len);
             self.outbound.answer(peer, wire::CANCELLED, send.into());
         }
     }

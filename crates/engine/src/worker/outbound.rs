@@ -8,10 +8,14 @@ use muster_datatype::Buffer;
 use muster_transport::{Head, Outlet, Peer};
 use smallvec::SmallVec;
 
+use super::Pending;
 use super::memory::{Memory, read_buffer};
 use super::slots::{Notify, Slots, Work};
 use super::wire::{self, Announcement};
 use crate::statistics::Meter;
+
+const CREDIT: isize = 512 << 10;
+const CREDIT_PER_MESSAGE: usize = 256;
 
 pub struct Sending {
     peer: Peer,
@@ -21,6 +25,14 @@ pub struct Sending {
     opened: bool,
     sent: usize,
     awaits_match: bool,
+}
+
+impl Sending {
+    pub fn describe(&self) -> Option<Pending> {
+        let pending =
+            Pending { destination: Some(self.peer), ..Pending::new(wire::envelope(self.head), self.head.word) };
+        (self.head.kind != wire::RESUME).then_some(pending)
+    }
 }
 
 enum Held {
@@ -33,11 +45,45 @@ pub struct Outbound {
     outlet: Outlet,
     /// No queue is empty, so the peers of jobs that have come and gone cost nothing.
     queues: HashMap<Peer, VecDeque<Held>>,
+    /// The bytes that may be sent before the next poll; negative while any peer has us hold back.
+    credit: isize,
+    holding_for: Vec<Peer>,
 }
 
 impl Outbound {
     pub fn new(outlet: Outlet, meter: Meter) -> Self {
-        Self { meter, outlet, queues: HashMap::default() }
+        Self { meter, outlet, queues: HashMap::default(), credit: CREDIT, holding_for: Vec::new() }
+    }
+
+    pub fn stream_frames(&self) -> u64 {
+        self.outlet.stream_frames()
+    }
+
+    #[inline(always)]
+    pub fn is_due_to_listen(&self) -> bool {
+        self.credit < 0
+    }
+
+    pub fn has_listened(&mut self) {
+        self.credit = if self.holding_for.is_empty() { CREDIT } else { -1 };
+    }
+
+    pub fn hold_back(&mut self, peer: Peer, hold: bool) {
+        self.holding_for.retain(|&other| other != peer);
+        self.holding_for.extend(hold.then_some(peer));
+        self.has_listened();
+    }
+
+    #[inline(always)]
+    fn count(&mut self, peer: Peer, len: usize) {
+        self.meter.count(peer, len);
+        self.credit = self.credit.wrapping_sub_unsigned(len + CREDIT_PER_MESSAGE);
+    }
+
+    /// Whether a message may leave now, with its payload.
+    #[inline(always)]
+    fn is_eager(&self, peer: Peer, len: usize) -> bool {
+        !self.is_due_to_listen() && len <= EAGER_LIMIT.get() && self.is_clear(peer)
     }
 
     #[inline(always)]
@@ -65,8 +111,7 @@ impl Outbound {
     pub fn try_whole(&mut self, peer: Peer, head: Head, data: Buffer) -> bool {
         let len = data.len();
         let head = Head { kind: wire::WHOLE, ..head };
-        let sent = self.is_clear(peer)
-            && len <= EAGER_LIMIT.get()
+        let sent = self.is_eager(peer, len)
             && self.outlet.send(
                 peer,
                 head,
@@ -75,7 +120,7 @@ impl Outbound {
                 |out| read_buffer(data, out),
             );
         if sent {
-            self.meter.count(peer, len);
+            self.count(peer, len);
         }
         sent
     }
@@ -91,9 +136,11 @@ impl Outbound {
         sync: bool,
         notify: Notify,
     ) -> u32 {
-        self.meter.count(peer, memory.len());
+        self.count(peer, memory.len());
         let kind = match sync {
             _ if memory.len() > EAGER_LIMIT.get() => wire::OFFER,
+            true if self.holding_for.contains(&peer) => wire::OFFER,
+            false if self.holding_for.contains(&peer) => wire::HELD,
             true => wire::EAGER_SYNC,
             false => wire::EAGER,
         };
@@ -128,8 +175,8 @@ impl Outbound {
         let len = data.len();
         let mut sharing = SmallVec::<[(Peer, Head); 16]>::new();
         for &(peer, head) in peers {
-            if peers.len() > 1 && len <= EAGER_LIMIT.get() && self.is_clear(peer) && self.outlet.can_share(peer, len) {
-                self.meter.count(peer, len);
+            if peers.len() > 1 && self.is_eager(peer, len) && self.outlet.can_share(peer, len) {
+                self.count(peer, len);
                 sharing.push((peer, Head { kind: wire::EAGER, ..head }));
             } else if !self.try_whole(peer, head, data) {
                 self.post(slots, peer, head, memory(), false, notify());
@@ -173,6 +220,16 @@ impl Outbound {
         if !self.outlet.send(peer, head, 0, |_| ()) {
             self.queue(peer).push_front(Held::Frame(head));
         }
+    }
+
+    pub fn accept(&mut self, peer: Peer, send: u32, receive: u32) {
+        self.answer(peer, wire::ACCEPT, u64::from(receive) << 32 | u64::from(send));
+    }
+
+    /// Sends a frame behind everything that waits.
+    pub fn tell_in_order(&mut self, slots: &mut Slots, peer: Peer, kind: u8, word: u64) {
+        self.queue(peer).push_back(Held::Frame(wire::control(kind, word)));
+        self.flush(slots);
     }
 
     /// Sends what the links have room for. True if anything went.
@@ -225,8 +282,7 @@ impl Outbound {
             slots.complete_cancelled(id);
         } else if awaits_match {
             // Behind the message's own data, and ahead of any later send that reuses the id.
-            self.queue(peer).push_back(Held::Frame(wire::control(wire::CANCEL, id.into())));
-            self.flush(slots);
+            self.tell_in_order(slots, peer, wire::CANCEL, id.into());
         }
     }
 }
@@ -254,7 +310,7 @@ fn advance(outlet: &mut Outlet, slots: &mut Slots, id: u32) -> bool {
             return false;
         }
         *opened = true;
-        if head.kind == wire::OFFER {
+        if matches!(head.kind, wire::OFFER | wire::HELD) {
             return true;
         }
     }

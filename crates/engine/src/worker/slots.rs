@@ -46,6 +46,8 @@ pub enum Work {
     Task {
         future: Option<Task>,
         woken: bool,
+        /// Whether it may run the user's code, and so only inside an MPI call.
+        calls_back: bool,
     },
     Persistent {
         operation: Arc<dyn Persistent>,
@@ -119,6 +121,8 @@ pub struct Slots {
     pub woken: VecDeque<Waker>,
     /// How many requests have ever completed.
     pub completed: u64,
+    /// How many have ever been opened, but for persistent ones, which never complete themselves.
+    opened: u64,
 }
 
 impl Slots {
@@ -132,6 +136,7 @@ impl Slots {
         assert!(id < Request::PER_LANE, "more than {} requests are open; complete or free some", Request::PER_LANE);
         let slot = &mut self.slots[id];
         (slot.done, slot.notify, slot.status, slot.context) = (false, notify, Status::EMPTY, context);
+        self.opened += u64::from(!matches!(work, Work::Persistent { .. }));
         slot.work_owns_nothing = work.owns_nothing();
         std::mem::forget(std::mem::replace(&mut slot.work, work));
         id
@@ -184,6 +189,7 @@ impl Slots {
                 let tally = &mut self.tallies[tally];
                 *(if is_send { &mut tally.open.sends } else { &mut tally.open.receives }) -= 1;
                 if let Some(error) = error {
+                    tally.error.take_if(|earlier| earlier.class() == crate::mismatch::SPARE_ROOM);
                     tally.error.get_or_insert(error);
                 }
                 let open = tally.open;
@@ -200,6 +206,15 @@ impl Slots {
             .map_while(|id| self.slots.get(id))
             .filter(|slot| slot.context == context && !slot.done)
             .any(|slot| matches!((&slot.work, &slot.notify), (Work::Send(_), _) | (Work::Receive(_), Notify::Nobody)))
+    }
+
+    /// Whether any operation has been started and not finished.
+    pub fn has_open(&self) -> bool {
+        self.opened > self.completed
+    }
+
+    pub fn pending(&self) -> impl Iterator<Item = &Slot> {
+        self.slots.iter().filter(|slot| slot.notify != Notify::Free && !slot.done)
     }
 
     pub fn complete_cancelled(&mut self, id: u32) {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 pub use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::atomic::{Ordering::SeqCst, compiler_fence};
 
-use rustix::thread::{MembarrierCommand, membarrier, membarrier_query};
+use rustix::thread::{MembarrierCommand, membarrier};
 
 /// Consecutive uses of a lock that earn its bias. They cost about as much as one [`heavy_fence`].
 pub const STREAK: u32 = 256;
@@ -32,20 +32,15 @@ pub fn light_fence() {
     compiler_fence(SeqCst);
 }
 
+/// Registers with the kernel at the first call. That takes a grace period if the process has other threads by then.
 pub fn has_heavy_fence() -> bool {
-    static OFFERED: LazyLock<bool> =
-        LazyLock::new(|| membarrier_query().contains_command(MembarrierCommand::PrivateExpedited));
-    *OFFERED
+    static REGISTERED: LazyLock<bool> =
+        LazyLock::new(|| membarrier(MembarrierCommand::RegisterPrivateExpedited).is_ok());
+    *REGISTERED
 }
 
 pub fn heavy_fence() {
-    // Registering waits for a kernel grace period once there are threads, so only programs that need it pay.
-    membarrier(MembarrierCommand::PrivateExpedited)
-        .or_else(|_| {
-            membarrier(MembarrierCommand::RegisterPrivateExpedited)?;
-            membarrier(MembarrierCommand::PrivateExpedited)
-        })
-        .expect("the kernel offered membarrier and then refused it");
+    membarrier(MembarrierCommand::PrivateExpedited).expect("the kernel registered membarrier and then refused it");
 }
 
 pub fn wait_for(mut condition: impl FnMut() -> bool) {

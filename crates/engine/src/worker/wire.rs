@@ -28,6 +28,15 @@ pub const ACCEPT: u8 = 6;
 pub const MATCHED: u8 = 7;
 pub const CANCEL: u8 = 8;
 pub const CANCELLED: u8 = 9;
+/// An offer of a message that would have been eager, had the receiver not asked for `HOLD_BACK`.
+pub const HELD: u8 = 10;
+pub const HOLD_BACK: u8 = 11;
+pub const GO_ON: u8 = 12;
+/// Never sent: the kind of a held message that has been accepted before its receive.
+pub const FETCHED: u8 = 13;
+
+/// Marks a receive in `ACCEPT` and `RESUME` as standing for an unexpected message.
+pub const UNEXPECTED: u32 = 1 << 31;
 
 pub fn control(kind: u8, word: u64) -> Head {
     Head { kind, word, ..Head::default() }
