@@ -131,6 +131,13 @@ impl Job {
         self.tell(&FromRank::Active(true));
     }
 
+    /// Shows the user a line, once for the whole job.
+    pub fn warn(&self, text: &str) {
+        if !self.tell(&FromRank::Warning(text.to_owned())) {
+            let _ = writeln!(io::stderr(), "muster: {text}");
+        }
+    }
+
     /// Ends the whole job with `code`. The user reads `reason` after this rank's name, once: "called MPI_Abort with
     /// code 3".
     pub fn abort(&self, code: i32, reason: &str) -> ! {

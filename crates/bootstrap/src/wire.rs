@@ -59,6 +59,8 @@ pub enum FromRank {
         code: i32,
         reason: String,
     },
+    /// For the user, who reads each text once however many ranks send it.
+    Warning(String),
     /// Answered once every rank of the job has sent one.
     Exchange(Vec<u8>),
     /// Answered once every new rank has joined.
