@@ -1,4 +1,4 @@
-// ranks: 2 9; env: | MUSTER_RMA_DIRECT=0 MUSTER_WAIT_SPIN=0 MUSTER_WAIT_YIELD=0
+// ranks: 2 9; env: | MUSTER_RMA_DIRECT=0 MUSTER_WAIT_SPIN=0 MUSTER_WAIT_YIELD=0 | SPAWN=1
 /* All ranks work on rank 0's memory at once, and no update may be lost or seen in part. */
 #include <pthread.h>
 
@@ -40,7 +40,7 @@ static void atomics(void) {
     MPI_Win_lock_all(0, window.win);
     for (size_t i = 0; i < THREADS; i++) pthread_create(threads + i, NULL, add, (void *)(me * THREADS + i));
     for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
-    MPI_Win_flush_all(window.win), MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Win_flush_all(window.win), MPI_Barrier(everyone);
     fetch(&total, 1, MPI_LONG, 0);
     CHECK_EQ(total, (long)ranks * THREADS * rounds);
 
@@ -54,10 +54,10 @@ static void atomics(void) {
         fetch(&read, 1, MPI_DOUBLE_INT, 2);
         CHECK(read.value == read.index && read.index >= pair.index);
     }
-    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Barrier(everyone);
     fetch(&sum, 1, MPI_DOUBLE, 4);
     CHECK(sum == 0.5 * ranks * (rounds / 20));
-    MPI_Win_unlock_all(window.win), MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Win_unlock_all(window.win), MPI_Barrier(everyone);
 }
 
 static void read_both(long both[2]) {
@@ -67,7 +67,7 @@ static void read_both(long both[2]) {
 
 /* Writers step two cells one after the other. Readers poll until all have, so neither side may starve the other. */
 static void locks(void) {
-    const int writes = 30;
+    const int writes = 60 / ranks;
     long both[2] = {0, 0};
     for (int turn = 0, written = 0; both[0] < ranks * writes; turn++) {
         int is_writer = written < writes && turn % 2, takes_all = !is_writer && turn % 3 == 0;
@@ -83,7 +83,7 @@ static void locks(void) {
         else MPI_Win_unlock(0, window.win);
     }
     CHECK_EQ(both[0], ranks * writes);
-    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Barrier(everyone);
 }
 
 /* What one rank put in one epoch, a third reads in the next. */
@@ -100,8 +100,10 @@ static void fences(void) {
 int main(int argc, char **argv) {
     int level;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &level);
-    me = rank_in(MPI_COMM_WORLD), ranks = size_of(MPI_COMM_WORLD);
+    gather_everyone(argv[0]);
+    me = rank_in(everyone), ranks = size_of(everyone);
     for (int kind = 0; kind < KINDS; kind++) {
+        if (!is_possible(kind)) continue;
         rounds = (kind == SHARED ? 100000 : 2000) / ranks;
         window = window_new(kind, CELLS * sizeof(long), sizeof(long));
         atomics(), locks(), fences();

@@ -124,6 +124,7 @@ static void flavors(Window *w) {
 
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
+    everyone = MPI_COMM_WORLD;
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN), MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
     peer = 1 - rank_in(MPI_COMM_WORLD);
     memset(data, 1, sizeof data);

@@ -1,4 +1,4 @@
-// ranks: 1 2 5; env: | MUSTER_RMA_DIRECT=0 MUSTER_EAGER_LIMIT=1k
+// ranks: 1 3; env: | MUSTER_RMA_DIRECT=0 MUSTER_EAGER_LIMIT=1k | OMPI_MCA_btl=tcp,self | SPAWN=1
 /* Random epochs on every kind of window. All ranks draw the same plan, and play all of it on a model of all windows.
  *
  * A window is a row of slots. In each epoch, each slot but the first belongs to one origin, which puts to it, gets from
@@ -59,9 +59,9 @@ static unsigned combine(MPI_Op op, unsigned given, unsigned old) {
 
 static void call(int mode, int origin, int target, int slot, int action) {
     const MPI_Op ops[] = {MPI_SUM, MPI_MAX, MPI_BXOR, MPI_REPLACE, MPI_NO_OP};
-    const int bounds[] = {3, 3, 40, 1100, LONGEST};
+    const int bounds[] = {3, 3, 3, 40, 40, 200, 1100, 2200};
     int single = action >= FETCH_AND_OP, shapes[3];
-    int n = single ? 1 : dice_below(&dice, bounds[dice_below(&dice, 5)]) + dice_below(&dice, 2);
+    int n = single ? 1 : dice_below(&dice, bounds[dice_below(&dice, COUNT_OF(bounds))]) + dice_below(&dice, 2);
     if (dice_below(&dice, 40) == 0 && !single) n = LONGEST;
     for (int i = 0; i < 3; i++) shapes[i] = single || dice_below(&dice, 2) ? PLAIN : dice_below(&dice, SHAPES);
     MPI_Op op = action == PUT ? MPI_REPLACE : action == GET ? MPI_NO_OP : ops[dice_below(&dice, action == ACCUMULATE ? 4 : 5)];
@@ -140,7 +140,7 @@ static void epoch(int mode) {
     if (mode == POST_START) {
         MPI_Group origins = partners(links, 1), targets = partners(links, 0);
         MPI_Win_post(origins, unchecked, window.win);
-        if (unchecked) MPI_Barrier(MPI_COMM_WORLD);
+        if (unchecked) MPI_Barrier(everyone);
         MPI_Win_start(targets, unchecked, window.win);
         MPI_Group_free(&origins), MPI_Group_free(&targets);
     }
@@ -168,14 +168,16 @@ static void epoch(int mode) {
     check_calls();
     if (mode == POST_START && !polls) MPI_Win_wait(window.win);
     for (int done = 0; mode == POST_START && polls && !done;) MPI_Win_test(window.win, &done);
-    if (mode >= LOCK) MPI_Barrier(MPI_COMM_WORLD), MPI_Win_sync(window.win);
+    if (mode >= LOCK) MPI_Barrier(everyone), MPI_Win_sync(window.win);
 }
 
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
-    me = rank_in(MPI_COMM_WORLD), ranks = size_of(MPI_COMM_WORLD), dice = dice_new(ranks);
+    gather_everyone(argv[0]);
+    me = rank_in(everyone), ranks = size_of(everyone), dice = dice_new(ranks);
     const size_t bytes = SLOTS * SLOT * sizeof(unsigned);
     for (int kind = 0; kind < KINDS; kind++) {
+        if (!is_possible(kind)) continue;
         window = window_new(kind, bytes, sizeof(unsigned)), model = calloc(ranks, bytes);
         for (int done = 0; done < EPOCHS;) {
             int mode = dice_below(&dice, MODES);
@@ -184,7 +186,7 @@ int main(int argc, char **argv) {
             for (int left = dice_below(&dice, 3); left >= 0; left--, done++) epoch(mode);
             if (memcmp(window.base, model + me * SLOTS * SLOT, bytes)) FAIL("kind %d, mode %d, epoch %d", kind, mode, done);
             if (mode == FENCE) MPI_Win_fence(MPI_MODE_NOSUCCEED, window.win);
-            else MPI_Barrier(MPI_COMM_WORLD);
+            else MPI_Barrier(everyone);
         }
         window_free(&window), free(model);
     }

@@ -46,6 +46,9 @@ static void attributes(int kind) {
         MPI_Win_shared_query(w.win, rank, &size, &unit, &base);
         CHECK_EQ(size, is_visible ? 40 + rank : 0);
         if (is_visible) CHECK_EQ(base[0], 1 + rank);
+        else CHECK(base == NULL);
+        MPI_Win_shared_query(w.win, MPI_PROC_NULL, &size, &unit, &base);
+        CHECK_EQ(size, me == 0 || kind != CREATED ? 40 : 0);
     }
     window_free(&w);
 }
@@ -76,6 +79,7 @@ static void placement(int gaps) {
 
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
+    everyone = MPI_COMM_WORLD;
     me = rank_in(MPI_COMM_WORLD), ranks = size_of(MPI_COMM_WORLD);
     for (int kind = 0; kind < KINDS; kind++) attributes(kind);
     placement(0), placement(1);

@@ -2,11 +2,12 @@
 //! what the engine's `unsafe` calls ask.
 
 use muster_base::{Class, Result, ensure, error};
-use muster_datatype::{Buffer, NO_OP, Op};
+use muster_datatype::{BYTE, Buffer, NO_OP, Op, UINT8_T};
 use muster_engine::Request;
 use muster_engine::rma::Target;
 
 use super::WinObject;
+use crate::abi::{Family, family};
 use crate::args::{self, Address, Deferred};
 use crate::handle::RawHandle;
 use crate::objects::{OpData, OpObject, TypeObject};
@@ -35,6 +36,16 @@ fn predefined(op: &OpObject) -> Result<&'static Op> {
     }
 }
 
+/// Open MPI does arithmetic on `MPI_BYTE`, against the standard.
+#[inline(always)]
+fn as_numbers(target: Target) -> Target {
+    if family() == Family::OpenMpi && *target.datatype == BYTE {
+        Target { datatype: &UINT8_T, ..target }
+    } else {
+        target
+    }
+}
+
 #[inline(always)]
 pub fn put(origin: Buffer, target: Target, win: &WinObject) -> Result<()> {
     // SAFETY: see the module's text.
@@ -52,7 +63,7 @@ pub fn accumulate(origin: Buffer, target: Target, op: &OpObject, win: &WinObject
     let op = predefined(op)?;
     ensure!(op.value() != NO_OP.value(), Op, "op is MPI_NO_OP, which only the calls that fetch data take");
     // SAFETY: see the module's text.
-    unsafe { win.window.accumulate(origin, op, target, None) }
+    unsafe { win.window.accumulate(origin, op, as_numbers(target), None) }
 }
 
 /// `origin` is not looked at for `MPI_NO_OP`.
@@ -67,7 +78,7 @@ fn fetch<'a>(
     let op = predefined(op)?;
     let origin = if op.value() == NO_OP.value() { Buffer::empty() } else { origin()? };
     // SAFETY: see the module's text.
-    unsafe { win.window.accumulate(origin, op, target, Some(result)) }
+    unsafe { win.window.accumulate(origin, op, as_numbers(target), Some(result)) }
 }
 
 #[inline(always)]

@@ -7,7 +7,7 @@ use muster_base::{Error, Result, ensure, error};
 use muster_datatype::{BYTE, Buffer, Datatype, NO_OP, Op, REPLACE};
 
 use super::atomic::{Flat, Update};
-use super::{Member, Window};
+use super::{Member, Part, Window};
 use crate::PROC_NULL;
 
 /// Data in a member's memory.
@@ -18,6 +18,17 @@ pub struct Target<'a> {
     pub displacement: isize,
     pub count: usize,
     pub datatype: &'a Datatype,
+}
+
+/// Runs a general form out of line. What it captures is stored only then, so the inline case stays in registers.
+#[inline(always)]
+fn aside(general: impl FnOnce() -> Result<()>) -> Result<()> {
+    #[inline(never)]
+    fn call(general: impl FnOnce() -> Result<()>) -> Result<()> {
+        general()
+    }
+    std::hint::cold_path();
+    call(general)
 }
 
 #[inline(always)]
@@ -32,7 +43,7 @@ fn check_fits(data: Buffer, room: Buffer, names: [&str; 2]) -> Result<()> {
 fn check_elements(origin: Buffer, element: &Datatype) -> Result<()> {
     // Programs mix the names of one integer type, such as MPI_LONG and MPI_INT64_T.
     let is_alike =
-        |own: &Datatype| own == element || own.is_integer() && element.is_integer() && own.size() == element.size();
+        |own: &Datatype| own == element || own.is_exact() && element.is_exact() && own.size() == element.size();
     let own = origin.datatype();
     ensure!(
         origin.is_empty() || own.element().is_some_and(is_alike),
@@ -63,10 +74,13 @@ impl Window {
     fn locate_flat(&self, target: Target, len: usize) -> Option<(&Member, *mut u8)> {
         let Target { rank, displacement, count, datatype } = target;
         let member = self.members.get(rank as usize).filter(|member| member.direct && self.is_open(member))?;
-        let offset = usize::try_from(displacement).ok()?.checked_mul(member.part.unit)?;
-        let start = offset.checked_add_signed(datatype.true_lower_bound())?;
-        let is_flat = datatype.is_contiguous(count) && count.checked_mul(datatype.size())? == len;
-        (is_flat && start.checked_add(len)? <= member.part.size).then(|| (member, member.part.base.wrapping_add(start)))
+        let (Part { base, size, unit }, item) = (member.part, datatype.size());
+        // Within these bounds nothing overflows.
+        let is_modest = (displacement as usize >> 42) | ((unit | item) >> 20) | (count >> 42) == 0;
+        let start = (displacement as usize).wrapping_mul(unit).wrapping_add_signed(datatype.true_lower_bound());
+        let is_flat = datatype.is_contiguous(count) & (count.wrapping_mul(item) == len);
+        (is_modest & is_flat & (start <= size) & (len <= size.wrapping_sub(start)))
+            .then(|| (member, base.wrapping_add(start)))
     }
 
     /// The target's data, which for a member that is not direct is only a description: its base is an offset.
@@ -79,7 +93,7 @@ impl Window {
         }
         let member = &self.members[rank as usize];
         self.check_access(member, rank)?;
-        let len = count.checked_mul(datatype.size()).filter(|&len| len >> 48 == 0);
+        let len = count.checked_mul(datatype.size()).filter(|&len| isize::try_from(len).is_ok());
         let span = len.and_then(|len| match datatype.is_contiguous(count) {
             true => Some((datatype.true_lower_bound(), len)),
             false => datatype.span(count),
@@ -105,13 +119,13 @@ impl Window {
         unsafe {
             match (origin.contiguous(), self.locate_flat(target, origin.len())) {
                 (Some(from), Some((_, to))) => copy(from, to, origin.len()),
-                _ => self.put_general(origin, target)?,
+                _ => return aside(move || self.put_general(origin, target)),
             }
         }
         Ok(())
     }
 
-    #[inline(never)]
+    #[inline]
     unsafe fn put_general(&self, origin: Buffer, target: Target) -> Result<()> {
         let Some((member, data)) = self.locate(target)? else { return Ok(()) };
         check_fits(origin, data, ["origin", "target"])?;
@@ -130,13 +144,13 @@ impl Window {
         unsafe {
             match (origin.contiguous(), self.locate_flat(target, origin.len())) {
                 (Some(to), Some((_, from))) => copy(from, to, origin.len()),
-                _ => self.get_general(origin, target)?,
+                _ => return aside(move || self.get_general(origin, target)),
             }
         }
         Ok(())
     }
 
-    #[inline(never)]
+    #[inline]
     unsafe fn get_general(&self, origin: Buffer, target: Target) -> Result<()> {
         let Some((member, data)) = self.locate(target)? else { return Ok(()) };
         check_fits(data, origin, ["target", "origin"])?;
@@ -166,11 +180,11 @@ impl Window {
                 self.board.update_flat(seat, Update::new(op, datatype)?, flat);
                 return Ok(());
             }
-            self.accumulate_general(origin, op, target, result)
+            aside(move || self.accumulate_general(origin, op, target, result))
         }
     }
 
-    #[inline(never)]
+    #[inline]
     unsafe fn accumulate_general(&self, origin: Buffer, op: &Op, target: Target, result: Option<Buffer>) -> Result<()> {
         let Some((member, data)) = self.locate(target)? else { return Ok(()) };
         let only_reads = op.value() == NO_OP.value();

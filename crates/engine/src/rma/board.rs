@@ -1,5 +1,6 @@
 //! The words in shared memory by which a window's near members lock and signal each other. Each has a seat.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
@@ -45,7 +46,8 @@ pub struct Seat {
 
 pub struct Board {
     /// Starts with the seats, and then any letters.
-    block: Block,
+    base: usize,
+    _block: Arc<Block>,
     stride: usize,
     has_letters: bool,
     own: u32,
@@ -65,13 +67,20 @@ impl Board {
     /// # Safety
     /// The block starts with a reserved board, with a seat for each doorbell, that was zeroes before any member used it.
     pub unsafe fn new(
-        block: Block,
+        block: Arc<Block>,
         ranks: u32,
         has_letters: bool,
         own: u32,
         doorbells: Box<[&'static Doorbell]>,
     ) -> Self {
-        Self { block, stride: Self::stride(ranks), has_letters, own, doorbells }
+        Self {
+            base: block.base().expose_provenance(),
+            _block: block,
+            stride: Self::stride(ranks),
+            has_letters,
+            own,
+            doorbells,
+        }
     }
 
     #[inline(always)]
@@ -87,7 +96,7 @@ impl Board {
     #[inline(always)]
     fn address(&self, seat: u32) -> *mut u8 {
         assert!(seat < self.seats());
-        self.block.base().wrapping_add(seat as usize * self.stride)
+        std::ptr::with_exposed_provenance_mut(self.base + seat as usize * self.stride)
     }
 
     #[inline(always)]
@@ -108,7 +117,7 @@ impl Board {
         let seats = self.seats();
         // SAFETY: as above.
         (self.has_letters && from < seats && to < seats).then(|| unsafe {
-            let letters = self.block.base().add(seats as usize * self.stride).cast::<Letter>();
+            let letters = self.address(0).add(seats as usize * self.stride).cast::<Letter>();
             &*letters.add(((from * seats + to) * 2 + fence % 2) as usize)
         })
     }

@@ -5,6 +5,7 @@ use std::ptr::null_mut;
 use std::sync::Arc;
 
 use muster_base::{Result, ensure};
+use muster_transport::shm::Mapping;
 use rustix::param::page_size;
 
 use super::board::{Apart, Board};
@@ -61,6 +62,7 @@ impl Card {
 
 /// What follows from the cards: the block of this process and the members near it, and the ways to all members.
 struct Plan {
+    flavor: Flavor,
     /// By seat, the member's rank and where its allocated memory starts.
     seats: Vec<(usize, usize)>,
     needs_courier: bool,
@@ -97,9 +99,36 @@ impl Plan {
             (rank, start)
         };
         let seats = near.iter().map(|&rank| place(rank)).collect();
-        Self { seats, needs_courier, marks_fences, has_letters, board, len, alignment }
+        Self { flavor, seats, needs_courier, marks_fences, has_letters, board, len, alignment }
+    }
+
+    /// Reserves this process's share of the block, and finds the way to each member. `base` is the memory that this
+    /// process has brought.
+    fn furnish(&self, cards: &[Card], own_seat: usize, base: *mut u8, block: Arc<Block>) -> Result<Furnished> {
+        let (flavor, (own, own_start)) = (self.flavor, self.seats[own_seat]);
+        let all_near = self.seats.len() == cards.len();
+        ensure!(all_near || flavor != Flavor::Shared, RmaShared, "not all ranks of the communicator share memory");
+        if flavor.allocates() {
+            heap()?.reserve(block.offset() + own_start as u64, cards[own].size)?;
+        }
+        let (mut members, mut views): (Box<[_]>, _) = (cards.iter().map(Member::far).collect(), Vec::new());
+        for (seat, &(rank, start)) in (0..).zip(&self.seats) {
+            let (member, card) = (&mut members[rank], &cards[rank]);
+            member.seat = Some(seat);
+            member.direct = rank == own || card.is_shareable(flavor) || !self.needs_courier;
+            if flavor.allocates() {
+                member.part.base = block.base().wrapping_add(start);
+            } else if rank == own {
+                member.part.base = base;
+            } else if card.offset != 0 && card.size > 0 {
+                member.part.base = views.push_mut(heap()?.map(card.offset, card.size, 1)?).base();
+            }
+        }
+        Ok((block, members, views))
     }
 }
+
+type Furnished = (Arc<Block>, Box<[Member]>, Vec<Mapping>);
 
 /// These calls are collective. When memory runs out for one member, they fail on all.
 impl Window {
@@ -138,46 +167,20 @@ impl Window {
         let comm = parent.with_context(Context(cards[0].context));
         let plan = Plan::new(&cards, own, flavor);
         let own_seat = plan.seats.iter().position(|&(rank, _)| rank == own).expect("a member is near itself");
-        let (allocates, all_near) = (flavor.allocates(), plan.seats.len() == cards.len());
 
-        let claim = (own_seat == 0).then(|| heap()?.claim(plan.len)).transpose();
-        let offsets =
-            comm.allgather(&[claim.as_ref().ok().and_then(Option::as_ref).map_or(0, |claim| claim.offset())])?;
-        let offset = offsets[plan.seats[0].0];
-        let mut members: Box<[_]> = cards.iter().map(Member::far).collect();
-        let mut views = Vec::new();
-        let mut build = || {
-            let heap = heap()?;
-            ensure!(all_near || flavor != Flavor::Shared, RmaShared, "not all ranks of the communicator share memory");
-            if offset == 0 {
-                return Ok(None);
-            }
-            heap.reserve(offset, if own_seat == 0 { plan.board } else { 0 })?;
-            heap.reserve(offset + plan.seats[own_seat].1 as u64, if allocates { part.size } else { 0 })?;
-            let block = Block::map(offset, plan.len, plan.alignment)?;
-            for (seat, &(rank, start)) in (0..).zip(&plan.seats) {
-                let (member, card) = (&mut members[rank], &cards[rank]);
-                member.seat = Some(seat);
-                member.direct = rank == own || card.is_shareable(flavor) || !plan.needs_courier;
-                if allocates {
-                    member.part.base = block.base().wrapping_add(start);
-                } else if rank == own {
-                    member.part.base = part.base;
-                } else if card.offset != 0 && card.size > 0 {
-                    member.part.base = views.push_mut(heap.map(card.offset, card.size, 1)?).base();
-                }
-            }
-            Ok(Some(block))
-        };
-        // The claim outlasts the agreement, so that no member reserves pages after they have been given back.
-        let built = claim.as_ref().map_err(Clone::clone).and_then(|_| build());
-        let block = agree::outcome(&comm, built)?.expect("a member without a block has met another's error");
+        // The first near member makes the block. It keeps it past the agreement, so that no member reserves pages
+        // after they have been given back.
+        let block_at = |offset| Block::for_window(offset, plan.len, plan.alignment, plan.board);
+        let made = (own_seat == 0).then(|| block_at(None));
+        let offset = made.as_ref().and_then(|made| made.as_ref().ok()).map_or(0, |block| block.offset());
+        let offset = comm.allgather(&[offset])?[plan.seats[0].0];
+        let block = made.clone().or_else(|| (offset != 0).then(|| block_at(Some(offset))));
+        let built = block.map(|block| plan.furnish(&cards, own_seat, part.base, block?)).transpose();
+        let (block, members, views) = agree::outcome(&comm, built)?.expect("without a block, a member has failed");
 
         let doorbells = plan.seats.iter().map(|&(rank, _)| runtime.segment().doorbell(cards[rank].doorbell)).collect();
-        // SAFETY: the block is new, and the first near member has reserved its seats.
-        let board = Arc::new(unsafe {
-            Board::new(block.owning(claim?), comm.size(), plan.has_letters, own_seat as u32, doorbells)
-        });
+        // SAFETY: the first near member has reserved the board, and no window is using it.
+        let board = Arc::new(unsafe { Board::new(block, comm.size(), plan.has_letters, own_seat as u32, doorbells) });
         let regions = (flavor == Flavor::Dynamic).then(Arc::default);
         let base = members[own].part.base;
         let courier = plan.needs_courier.then(|| Courier::start(&comm, board.clone(), base, regions.clone()));

@@ -16,7 +16,7 @@ mod regions;
 
 use std::sync::Arc;
 
-use muster_base::{Result, ensure};
+use muster_base::{Result, ensure, error};
 use muster_transport::shm::Mapping;
 
 pub use access::Target;
@@ -104,21 +104,17 @@ impl Window {
         self.members[self.comm.rank() as usize].part
     }
 
-    /// A member's memory, which is empty if loads and stores cannot reach it. Without a rank, the first that is not.
+    /// A member's memory, which is given as empty if loads and stores cannot reach it. Without a rank, that of the first
+    /// member that has any.
     pub fn shared_part(&self, rank: Option<u32>) -> Result<Part> {
         ensure!(self.flavor != Flavor::Dynamic, RmaFlavor, "a dynamic window has no memory to query");
-        let visible = |&Member { part, direct, .. }: &Member| match direct && part.size > 0 {
-            true => part,
-            false => Part { base: std::ptr::null_mut(), size: 0, ..part },
-        };
-        Ok(match rank {
-            Some(rank) => visible(&self.members[rank as usize]),
-            None => self.members.iter().map(visible).find(|part| part.size > 0).unwrap_or(visible(&self.members[0])),
-        })
+        let first = || self.members.iter().position(|member| member.part.size > 0).unwrap_or(0);
+        let Member { part, direct, .. } = self.members[rank.map_or_else(first, |rank| rank as usize)];
+        Ok(if direct && part.size > 0 { part } else { Part { base: std::ptr::null_mut(), size: 0, ..part } })
     }
 
     fn regions(&self) -> Result<&Regions> {
-        let not_dynamic = || muster_base::error!(RmaFlavor, "the window was not made by MPI_Win_create_dynamic");
+        let not_dynamic = || error!(RmaFlavor, "the window was not made by MPI_Win_create_dynamic");
         self.regions.as_deref().ok_or_else(not_dynamic)
     }
 

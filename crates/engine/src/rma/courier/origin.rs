@@ -69,7 +69,7 @@ impl Link {
 
     #[inline(always)]
     fn write(&mut self, mail: &mut Mail, to: u32, record: Record, operand: Buffer) {
-        if self.batch.len() + Record::BYTES + operand.len() > BATCH {
+        if self.batch.len() + Record::LONGEST + operand.len() > BATCH {
             self.send(mail, to, Signal::More);
         }
         record.write(&mut self.batch);

@@ -90,25 +90,34 @@ pub struct Record {
 }
 
 impl Record {
-    pub const BYTES: usize = 24;
+    pub const LONGEST: usize = 32;
 
-    /// The two lengths are below 2^48.
-    #[inline]
+    /// Two words, so that a small operation fits a cache line with its envelope; and two more for long lengths.
+    #[inline(always)]
     pub fn write(self, batch: &mut Vec<u8>) {
-        let word = |number: usize, low: [u8; 2]| (number as u64) << 16 | u64::from(u16::from_le_bytes(low));
-        let kind = [self.action as u8, self.layout.unwrap_or(u8::MAX)];
-        let words = [self.offset as u64, word(self.count, kind), word(self.operand, self.update)];
+        let Self { action, offset, layout, count, operand, update: [op, element] } = self;
+        let is_long = count.max(operand) >= u16::MAX.into();
+        let lengths = if is_long { u32::MAX } else { (count << 16 | operand) as u32 };
+        let kind = u32::from_le_bytes([action as u8, layout.unwrap_or(u8::MAX), op, element]);
+        let words = [offset as u64, u64::from(lengths) << 32 | u64::from(kind)];
         batch.extend_from_slice(words.map(u64::to_le_bytes).as_flattened());
+        if is_long {
+            batch.extend_from_slice([count as u64, operand as u64].map(u64::to_le_bytes).as_flattened());
+        }
     }
 
     /// Takes the next record off a batch, with its operand if that is short.
-    #[inline]
+    #[inline(always)]
     pub fn read<'a>(batch: &mut &'a [u8]) -> Option<(Self, Option<&'a [u8]>)> {
-        let words = batch.split_off(..Self::BYTES)?.as_chunks().0;
-        let parts = |word: [u8; 8]| ((u64::from_le_bytes(word) >> 16) as usize, [word[0], word[1]]);
-        let ((count, [action, layout]), (operand, update)) = (parts(words[1]), parts(words[2]));
+        let mut word = || Some(u64::from_le_bytes(batch.split_off(..8)?.try_into().ok()?));
+        let (offset, second) = (word()? as isize, word()?);
+        let [action, layout, op, element, ..] = second.to_le_bytes();
+        let (count, operand) = match (second >> 32) as u32 {
+            u32::MAX => (word()? as usize, word()? as usize),
+            lengths => (lengths as usize >> 16, lengths as u16 as usize),
+        };
         let (action, layout) = (Action::from_number(action.into()), (layout != u8::MAX).then_some(layout));
-        let record = Self { action, offset: i64::from_le_bytes(words[0]) as isize, layout, count, operand, update };
+        let record = Self { action, offset, layout, count, operand, update: [op, element] };
         Some((record, if operand <= INLINE { batch.split_off(..operand) } else { None }))
     }
 }
