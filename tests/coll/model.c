@@ -1,6 +1,7 @@
 // ranks: 2 17; env: | MUSTER_EAGER_LIMIT=1k
 /* Every collective in every form against a model, on communicators of every size up to the job's and between groups.
- * Layouts differ by rank, the operation is not commutative, and both are freed while requests still use them. */
+ * Layouts differ by rank, the operation is not commutative, and both are freed while requests still use them.
+ * With any argument the operation is a sum, for the algorithms that need a commutative one. */
 #include "forms.h"
 
 #define MOST 17
@@ -20,7 +21,7 @@ typedef struct {
 static MPI_Comm comm;
 static MPI_Op op;
 static Memory out, in;
-static int seed, form, inter, rank, size, peers, own_first, peers_first, root, root_argument, in_place, varying, scale;
+static int commutative, seed, form, inter, rank, size, peers, own_first, peers_first, root, root_argument, in_place, varying, scale;
 
 static int draw(int topic, int bound) {
     Dice dice = dice_new((uint64_t)seed << 12 | topic);
@@ -33,6 +34,7 @@ static uint32_t word(int from, int to, int i) { return ((seed * 32u + from) * 32
 
 /* Composes affine maps over 16 bits. */
 static uint32_t compose(uint32_t f, uint32_t g) {
+    if (commutative) return f + g;
     return (((f >> 16 | 1) * (g >> 16 | 1)) << 16) | (uint16_t)((g >> 16 | 1) * (f & 0xffff) + g);
 }
 
@@ -141,7 +143,7 @@ static void check_all(int roots) {
         varying = variant % 2 && kind != BCAST, in_place = !inter && draw(1, 2), root = draw(2, roots);
         root_argument = !inter || own_first ? root : rank == root ? MPI_ROOT : MPI_PROC_NULL;
         scale = draw(3, 8) ? 1 + draw(4, 5) : 20000 / (size + peers);
-        MPI_Op_create(compose_all, 0, &op);
+        MPI_Op_create(compose_all, commutative, &op);
         (kind < REDUCE ? move : reduce)(kind);
         if (in.stride == 2) EACH(i, in.total) CHECK_EQ(in.words[2 * i + 1], GAP);
         free(out.words), free(in.words);
@@ -154,6 +156,7 @@ int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     int me = rank_in(MPI_COMM_WORLD), all = size_of(MPI_COMM_WORLD);
     CHECK(all <= MOST);
+    commutative = argc > 1;
     /* The ranks below the cut and those from it on work side by side, and then with each other. */
     for (int cut = 0; cut <= all / 2; cut++) {
         MPI_Comm half;

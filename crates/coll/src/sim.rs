@@ -4,8 +4,7 @@
 //! changes while it is being sent, and an operation left open.
 
 use std::cell::{RefCell, RefMut};
-use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::future::poll_fn;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::rc::Rc;
@@ -91,15 +90,16 @@ impl Simulation {
             simulation: self.clone(),
             ranks: processes.clone().map(|_| Rank::default()).collect(),
             pairs: HashMap::new(),
-            runnable: BinaryHeap::new(),
+            events: BTreeMap::new(),
+            scheduled: 0,
             report: Report::default(),
         });
-        processes.clone().for_each(|process| world.borrow_mut().wake(process));
+        processes.clone().for_each(|process| world.borrow_mut().schedule(0.0, Event::Run(process)));
         let endpoints: Vec<_> =
             processes.map(|process| Endpoint { simulation: self, world: &world, process }).collect();
         let mut programs: Vec<_> = endpoints.iter().map(|endpoint| Some(Box::pin(program(endpoint)))).collect();
-        let next = || world.borrow_mut().runnable.pop();
-        while let Some(Reverse((_, process))) = next() {
+        let next = || world.borrow_mut().next_to_run();
+        while let Some(process) = next() {
             let slot = &mut programs[process as usize];
             if slot.as_mut().is_some_and(|it| it.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_ready()) {
                 *slot = None;
@@ -149,23 +149,42 @@ struct Pair {
     receives: VecDeque<(Target, f64)>,
 }
 
+enum Event {
+    Run(u32),
+    /// A matched message reaches its receiver's link at this time.
+    Arrival {
+        from: u32,
+        to: u32,
+        message: Message,
+        target: Target,
+        at: f64,
+    },
+}
+
 struct World {
     simulation: Simulation,
     ranks: Vec<Rank>,
     pairs: HashMap<(u32, u32), Pair>,
-    runnable: BinaryHeap<Reverse<(u64, u32)>>,
+    /// By time, so that links are taken in the order in which messages reach them.
+    events: BTreeMap<(u64, usize), Event>,
+    scheduled: usize,
     report: Report,
 }
 
 impl World {
-    fn wake(&mut self, process: u32) {
-        let turn = match self.simulation.shuffle {
-            Some(seed) => {
-                BuildHasherDefault::<DefaultHasher>::default().hash_one((seed, process, self.report.messages))
+    fn schedule(&mut self, at: f64, event: Event) {
+        let draw = |seed| BuildHasherDefault::<DefaultHasher>::default().hash_one((seed, self.scheduled));
+        self.events.insert((self.simulation.shuffle.map_or(at as u64, draw), self.scheduled), event);
+        self.scheduled += 1;
+    }
+
+    fn next_to_run(&mut self) -> Option<u32> {
+        loop {
+            match self.events.pop_first()?.1 {
+                Event::Run(process) => return Some(process),
+                Event::Arrival { from, to, message, target, at } => self.deliver(from, to, &message, target, at),
             }
-            None => self.ranks[process as usize].closed_at[RECEIVES] as u64,
-        };
-        self.runnable.push(Reverse((turn, process)));
+        }
     }
 
     fn close(&mut self, process: u32, side: usize, at: f64, error: Option<Error>) {
@@ -175,7 +194,7 @@ impl World {
         rank.error = rank.error.take().or(error);
         let open = rank.open;
         if rank.waits_for.take_if(|most| open[SENDS] <= most[SENDS] && open[RECEIVES] <= most[RECEIVES]).is_some() {
-            self.wake(process);
+            self.schedule(at, Event::Run(process));
         }
     }
 
@@ -187,14 +206,16 @@ impl World {
             && let Some(message) = pair.messages.pop_front()
             && let Some((target, posted_at)) = pair.receives.pop_front()
         {
-            self.deliver(from, to, &message, target, posted_at);
+            let latency = self.simulation.route(from, to).0.latency;
+            let at = latency + message.departs_at.max(if message.held.is_some() { posted_at + latency } else { 0.0 });
+            self.schedule(at, Event::Arrival { from, to, message, target, at });
         }
         if !pair.messages.is_empty() || !pair.receives.is_empty() {
             self.pairs.insert((from, to), pair);
         }
     }
 
-    fn deliver(&mut self, from: u32, to: u32, message: &Message, target: Target, posted_at: f64) {
+    fn deliver(&mut self, from: u32, to: u32, message: &Message, target: Target, at: f64) {
         let (link, ends, near) = self.simulation.route(from, to);
         let len = message.bytes.len();
         let changed = message.held.is_some_and(|buffer| buffer.to_vec() != *message.bytes);
@@ -209,9 +230,8 @@ impl World {
                 (fold.bytes, self.simulation.per_reduced_byte)
             }
         };
-        let cleared_at = if message.held.is_some() { posted_at + link.latency } else { 0.0 };
         let free_at = &mut self.ranks[ends[RECEIVES]].link_free_at[usize::from(near)][RECEIVES];
-        let starts_at = free_at.max(message.departs_at.max(cleared_at) + link.latency);
+        let starts_at = free_at.max(at);
         *free_at = starts_at + (len as f64 * link.per_byte).max(if near { 0.0 } else { Link::GAP });
         let arrived_at = starts_at + len as f64 * (link.per_byte + per_reduced_byte);
         if message.held.is_some() {
@@ -309,7 +329,8 @@ impl Channel for Endpoint<'_> {
                 *free_at = departs_at + (bytes.len() as f64 * link.per_byte).max(if near { 0.0 } else { Link::GAP });
                 departs_at
             };
-            let departs_at = if near { now.max(*copied_at.get_or_insert_with(transmit)) } else { transmit() };
+            let departs_at =
+                if near && held.is_none() { now.max(*copied_at.get_or_insert_with(transmit)) } else { transmit() };
             world.report.messages += 1;
             world.report.bytes += bytes.len();
             let message = Message { bytes: bytes.clone(), departs_at, held };

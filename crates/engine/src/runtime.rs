@@ -61,7 +61,7 @@ pub fn finish() {
             runtime.lanes_in_use().wait(|| runtime.streams().is_flushed().then_some(()));
         }
         if runtime.job.rank == 0 {
-            muster_coll::select::unread_knobs().iter().for_each(|line| eprintln!("muster: {line}"));
+            muster_coll::select::unread_knobs().iter().for_each(|line| runtime.job.warn(line));
         }
         runtime.job.finalized();
     }

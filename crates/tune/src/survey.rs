@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use muster_base::Result;
 use muster_base::param::{Entry, Source};
 use muster_coll::sample::Sample;
-use muster_coll::select::{Family, Medium};
+use muster_coll::select::{Family, Medium, Shape};
 
 use crate::Bench;
 
@@ -31,6 +31,9 @@ pub struct Candidate {
 pub struct Point {
     pub bytes: usize,
     pub times: Vec<Vec<f64>>,
+    /// The algorithm that the built-in rules choose, and the candidate that forces the very same.
+    pub built_in: usize,
+    pub twin: Option<usize>,
 }
 
 impl Point {
@@ -54,13 +57,13 @@ impl Curves {
     fn new(family: Family, ranks: u32, medium: Medium, any_order: bool) -> Self {
         let mut candidates = vec![Candidate { algorithm: None, knobs: Vec::new() }];
         for (at, member) in family.algorithms.iter().enumerate() {
-            if !(member.traits.keeps_bits || any_order) || member.name == "hierarchical" && medium != Medium::Cluster {
+            if !(member.traits.keeps_bits || any_order) {
                 continue;
             }
             let mut settings = vec![Vec::new()];
             for knob in member.traits.each_knob() {
                 let values: &[u64] = match family.short_name(at, knob) {
-                    "segment" => &[16 << 10, 128 << 10, 1 << 20],
+                    "segment" => &[16 << 10, 64 << 10, 128 << 10, 1 << 20],
                     "peers" => &[4, 16, 64],
                     "fanout" => &[1, 2],
                     _ => &[2, 4, 8],
@@ -94,7 +97,14 @@ impl Curves {
             }
         }
         times.iter_mut().for_each(|times| times.sort_by(f64::total_cmp));
-        self.points.push(Point { bytes, times });
+        let size = if self.family.has_sizes() { bytes } else { 0 };
+        let built_in =
+            (self.family.decide)(Shape { ranks: self.ranks, bytes: size, medium: self.medium, commutative: true })
+                .algorithm;
+        let is_default = |&(knob, value): &(&Entry, u64)| knob.kind.print(value) == knob.default_text();
+        let twin =
+            self.candidates.iter().position(|it| it.algorithm == Some(built_in) && it.knobs.iter().all(is_default));
+        self.points.push(Point { bytes, times, built_in, twin });
         Ok(())
     }
 }

@@ -2,7 +2,6 @@
 
 use std::fmt::Write;
 
-use muster_coll::select::Shape;
 use muster_coll::select::file::{BYTES, FileRule, HEADER};
 
 use crate::Curves;
@@ -13,11 +12,13 @@ const LEAST_GAIN: f64 = 1.1;
 
 impl Point {
     /// The fastest candidate, if it beats the built-in choice by more than the noise: all its rounds but one must be
-    /// faster than any of the built-in choice's.
+    /// faster than any of the built-in choice's, whether that ran unasked or forced.
     fn winner(&self) -> Option<usize> {
         let best = (1..self.times.len()).min_by(|&a, &b| self.median(a).total_cmp(&self.median(b)))?;
         let slow_round = self.times[best][self.times[best].len().saturating_sub(2)];
-        (self.median(best) * LEAST_GAIN < self.median(0) && slow_round < self.times[0][0]).then_some(best)
+        let beats =
+            |other: usize| self.median(best) * LEAST_GAIN < self.median(other) && slow_round < self.times[other][0];
+        (beats(0) && self.twin.is_none_or(beats)).then_some(best)
     }
 }
 
@@ -56,20 +57,14 @@ pub fn rules(all: &[Curves]) -> String {
 pub fn table(all: &[Curves]) -> String {
     let mut text = format!("{:20} {:>7}  {:20} {:>10}  clearly faster\n", "collective", "bytes", "built in", "us");
     for curves in all {
-        let Curves { family, ranks, medium, .. } = curves;
+        let family = &curves.family;
         for point in &curves.points {
-            let (bytes, size) = if curves.family.has_sizes() {
-                (point.bytes, BYTES.print(point.bytes as u64))
-            } else {
-                (0, "any".into())
-            };
-            let built_in =
-                (family.decide)(Shape { ranks: *ranks, bytes, medium: *medium, commutative: true }).algorithm;
+            let size = if family.has_sizes() { BYTES.print(point.bytes as u64) } else { "any".into() };
             _ = write!(
                 text,
                 "{:20} {size:>7}  {:20} {:10.2}",
                 family.name,
-                family.algorithms[built_in].name,
+                family.algorithms[point.built_in].name,
                 point.median(0) / 1e3
             );
             if let Some(winner) = point.winner() {
@@ -96,7 +91,13 @@ mod tests {
     #[test]
     fn only_a_gain_beyond_the_noise_wins() {
         let winner = |times: [f64; 5]| {
-            Point { bytes: 8, times: vec![vec![90.0, 99.0, 100.0, 101.0, 130.0], times.into()] }.winner()
+            Point {
+                bytes: 8,
+                built_in: 0,
+                twin: None,
+                times: vec![vec![90.0, 99.0, 100.0, 101.0, 130.0], times.into()],
+            }
+            .winner()
         };
         assert_eq!(winner([70.0, 75.0, 80.0, 85.0, 200.0]), Some(1));
         assert_eq!(winner([70.0, 75.0, 80.0, 95.0, 96.0]), None);

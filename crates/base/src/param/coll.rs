@@ -56,7 +56,7 @@ macro_rules! algorithms {
 algorithms! {
     Allgather by ALLGATHER {
         Direct = "direct", Linear = "linear", Bruck = "bruck", RecursiveDoubling = "recursive_doubling", Ring = "ring",
-        Neighbor = "neighbor", Hierarchical = "hierarchical"
+        Neighbor = "neighbor", Streamed = "streamed", Hierarchical = "hierarchical"
     }
     Allgatherv by ALLGATHERV {
         Direct = "direct", Linear = "linear", Bruck = "bruck", Ring = "ring", Neighbor = "neighbor",
@@ -76,7 +76,7 @@ algorithms! {
     }
     Bcast by BCAST {
         Linear = "linear", Knomial = "knomial", Pipeline = "pipeline", ScatterAllgather = "scatter_allgather",
-        ScatterAllgatherRing = "scatter_allgather_ring", Hierarchical = "hierarchical"
+        ScatterAllgatherRing = "scatter_allgather_ring", Streamed = "streamed", Hierarchical = "hierarchical"
     }
     Exscan by EXSCAN { RecursiveDoubling = "recursive_doubling", Linear = "linear" }
     Gather by GATHER { Linear = "linear", Binomial = "binomial" }
@@ -101,6 +101,8 @@ const WINDOW: Kind = Kind::Count(1, 1 << 16);
 params! {
     /// The algorithm of MPI_Allgather.
     ALLGATHER: Option<Allgather> = "coll_allgather_algorithm", Allgather::KIND, 0;
+    /// How much of each block the streamed allgather moves in one round.
+    ALLGATHER_STREAMED_SEGMENT: usize = "coll_allgather_streamed_segment", SEGMENT, 64 << 10;
     /// The algorithm of MPI_Allgatherv.
     ALLGATHERV: Option<Allgatherv> = "coll_allgatherv_algorithm", Allgatherv::KIND, 0;
     /// The algorithm of MPI_Allreduce.
@@ -133,6 +135,8 @@ params! {
     BCAST_PIPELINE_FANOUT: usize = "coll_bcast_pipeline_fanout", WINDOW, 2;
     /// The size of the pieces that the pipelined broadcast forwards.
     BCAST_PIPELINE_SEGMENT: usize = "coll_bcast_pipeline_segment", SEGMENT, 64 << 10;
+    /// The size of the pieces that the streamed broadcast sends to all ranks at once.
+    BCAST_STREAMED_SEGMENT: usize = "coll_bcast_streamed_segment", SEGMENT, 64 << 10;
     /// The algorithm of MPI_Exscan.
     EXSCAN: Option<Exscan> = "coll_exscan_algorithm", Exscan::KIND, 0;
     /// The algorithm of MPI_Gather.

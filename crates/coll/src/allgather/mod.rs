@@ -5,37 +5,49 @@ mod linear;
 mod neighbor;
 pub(crate) mod recursive_doubling;
 pub(crate) mod ring;
+mod streamed;
 
-use muster_base::param::coll::{Allgather, Allgatherv};
+use muster_base::param::coll::{ALLGATHER_STREAMED_SEGMENT, Allgather, Allgatherv};
 use muster_datatype::Buffer;
 
 use crate::channel::keep_own;
 use crate::rest::steps;
 use crate::scratch::Scratch;
 use crate::select::Medium::*;
-use crate::select::{Algorithm, KIB, Rule, rule};
+use crate::select::{Algorithm, EAGER, KIB, Rule, Traits, rule};
 use crate::{Blocks, Channel, Cuts, Even};
 
 impl Algorithm for Allgather {
     const RULES: &[Rule<Self>] = &[
-        rule(Self::Direct).ranks(4),
-        rule(Self::Hierarchical).on(Cluster),
-        rule(Self::Direct).ranks(8),
-        rule(Self::Linear).on(Crowded).bytes(KIB),
-        rule(Self::Bruck).on(Shared).bytes(KIB),
-        rule(Self::Direct).on_one_host(),
+        rule(Self::Direct).ranks(2),
+        rule(Self::Hierarchical).on(Cluster).bytes(2 * KIB),
+        rule(Self::Ring).on(Cluster),
+        rule(Self::Direct).ranks(4).bytes(EAGER),
+        rule(Self::Linear).on(Crowded).bytes(2 * KIB),
+        rule(Self::Direct).ranks(8).bytes(2 * KIB),
+        rule(Self::Bruck).on(Shared).bytes(256),
+        rule(Self::Direct).on_one_host().bytes(EAGER),
+        rule(Self::Streamed).on_one_host(),
+        rule(Self::Direct).ranks(16).bytes(8 * KIB),
         rule(Self::Bruck),
     ];
+
+    fn traits(self) -> Traits {
+        if self == Self::Streamed { Traits::PLAIN.knob(&ALLGATHER_STREAMED_SEGMENT) } else { Traits::PLAIN }
+    }
 }
 
 impl Algorithm for Allgatherv {
     const RULES: &[Rule<Self>] = &[
+        rule(Self::Direct).ranks(2),
+        rule(Self::Hierarchical).on(Cluster).bytes(2 * KIB),
+        rule(Self::Ring).on(Cluster),
         rule(Self::Direct).ranks(4),
-        rule(Self::Hierarchical).on(Cluster),
+        rule(Self::Linear).on(Crowded).bytes(2 * KIB),
         rule(Self::Direct).ranks(8),
-        rule(Self::Linear).on(Crowded).bytes(KIB),
-        rule(Self::Bruck).on(Shared).bytes(KIB),
+        rule(Self::Bruck).on(Shared).bytes(256),
         rule(Self::Direct).on_one_host(),
+        rule(Self::Direct).ranks(16).bytes(8 * KIB),
         rule(Self::Bruck).bytes(64 * KIB),
         rule(Self::Ring),
     ];
@@ -43,9 +55,11 @@ impl Algorithm for Allgatherv {
 
 #[inline(always)]
 pub fn allgather<'a>(channel: &'a impl Channel, data: Option<Buffer<'a>>, into: Even<'a>) -> impl Future<Output = ()> {
-    match Allgather::choose(channel, into.block_bytes()).0 {
+    let (algorithm, knobs) = Allgather::choose(channel, into.block_bytes());
+    match algorithm {
         Allgather::Direct => direct::post(channel, data, into.blocks()),
         Allgather::Linear => steps(linear::run(channel, data, into)),
+        Allgather::Streamed => steps(streamed::run(channel, data, into, knobs.get(&ALLGATHER_STREAMED_SEGMENT))),
         Allgather::Ring => steps(ring::run(channel, data, into.blocks())),
         Allgather::Neighbor => steps(neighbor::run(channel, data, into.blocks())),
         algorithm => steps(async move {

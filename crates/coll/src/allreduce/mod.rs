@@ -15,20 +15,25 @@ use crate::Channel;
 use crate::fold::alone;
 use crate::rest::steps;
 use crate::select::Medium::*;
-use crate::select::{Algorithm, KIB, Rule, Traits, rule};
+use crate::select::{Algorithm, EAGER, KIB, Rule, Traits, rule};
 
 /// Up to this size, fewer steps beat fewer bytes.
 const LATENCY_BOUND: usize = 8 * KIB;
 
 impl Algorithm for Allreduce {
     const RULES: &[Rule<Self>] = &[
-        rule(Direct).ranks(2).bytes(64 * KIB),
-        rule(Direct).ranks(4).bytes(KIB),
-        rule(Direct).on(Crowded).ranks(8).bytes(KIB),
-        rule(Linear).on(Crowded).bytes(32 * KIB),
-        rule(RecursiveDoubling).bytes(LATENCY_BOUND),
-        rule(Split).ranks(16),
-        rule(Rabenseifner),
+        rule(Self::Direct).ranks(2).bytes(64 * KIB),
+        rule(Self::Rabenseifner).ranks(2),
+        rule(Self::Nonoverlapping).on(Cluster).bytes(32 * KIB),
+        rule(Self::Direct).ranks(4).bytes(KIB),
+        rule(Self::Linear).on(Crowded).ranks(16).bytes(EAGER),
+        rule(Self::Linear).on(Crowded).bytes(8 * KIB),
+        rule(Self::Direct).ranks(8).bytes(KIB),
+        rule(Self::RecursiveDoubling).bytes(2 * KIB),
+        rule(Self::Split).on_one_host().ranks(32),
+        rule(Self::RecursiveDoubling).on(Network).bytes(LATENCY_BOUND),
+        rule(Self::Split).on(Network).ranks(16).bytes(64 * KIB),
+        rule(Self::Rabenseifner),
     ];
 
     fn traits(self) -> Traits {

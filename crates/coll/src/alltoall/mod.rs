@@ -14,10 +14,11 @@ use crate::{Blocks, Channel, Even};
 impl Algorithm for Alltoall {
     const RULES: &[Rule<Self>] = &[
         rule(Self::Linear).ranks(8),
-        rule(Self::Hierarchical).on(Cluster).bytes(64),
-        rule(Self::Linear).ranks(16),
-        rule(Self::Linear).on(Crowded).ranks(64),
+        rule(Self::Hierarchical).on(Cluster).bytes(256),
+        rule(Self::Hierarchical).on(Crowded).ranks(64).bytes(256),
         rule(Self::Bruck).bytes(256),
+        rule(Self::Bruck).on(Network).bytes(512),
+        rule(Self::Linear).ranks(16),
         rule(Self::Windowed),
     ];
 

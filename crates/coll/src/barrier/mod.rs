@@ -16,12 +16,11 @@ use crate::{Channel, Even};
 
 impl Algorithm for Barrier {
     const RULES: &[Rule<Self>] = &[
-        rule(Direct).ranks(4),
-        rule(Direct).on(Crowded).ranks(16),
-        rule(Linear).on(Crowded),
-        rule(Hierarchical).on(Cluster),
-        rule(Direct).ranks(8),
-        rule(Bruck),
+        rule(Self::Direct).ranks(4),
+        rule(Self::Linear).on(Crowded),
+        rule(Self::Hierarchical).on(Cluster),
+        rule(Self::Direct).ranks(8),
+        rule(Self::Bruck),
     ];
 
     fn traits(self) -> Traits {

@@ -1,5 +1,6 @@
 //! Segments of `s` bytes stream down a tree in which each rank has `k` children.
 //! Cost `(depth + n / s - 1) k (α + s β)`, where the depth is `p - 1` for a chain and `log_k p` otherwise.
+//! With `k = p` it is the streamed broadcast, whose segments are copied into shared memory once for all readers.
 
 use muster_datatype::Buffer;
 

@@ -11,7 +11,7 @@ use crate::{Blocks, Channel, Even};
 
 impl Algorithm for Gather {
     const RULES: &[Rule<Self>] =
-        &[rule(Linear).ranks(16), rule(Linear).on(Crowded), rule(Binomial).bytes(4 * KIB), rule(Linear)];
+        &[rule(Linear).ranks(16), rule(Linear).on(Crowded), rule(Binomial).bytes(KIB), rule(Linear)];
 }
 
 #[inline(always)]

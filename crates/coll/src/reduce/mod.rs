@@ -12,16 +12,18 @@ use crate::Channel;
 use crate::fold::alone;
 use crate::rest::steps;
 use crate::select::Medium::*;
-use crate::select::{Algorithm, KIB, Rule, Traits, rule};
+use crate::select::{Algorithm, EAGER, KIB, Rule, Traits, rule};
 
 impl Algorithm for Reduce {
     const RULES: &[Rule<Self>] = &[
-        rule(Linear).ranks(3),
-        rule(Linear).on(Crowded),
-        rule(Linear).ranks(8).bytes(KIB),
-        rule(Binomial).ranks(7),
-        rule(Binomial).bytes(32 * KIB),
-        rule(Rabenseifner),
+        rule(Self::Linear).ranks(3),
+        rule(Self::Linear).on(Crowded).bytes(EAGER),
+        rule(Self::Binomial).on(Cluster).bytes(64 * KIB),
+        rule(Self::Linear).ranks(16).bytes(2 * KIB),
+        rule(Self::Binomial).bytes(4 * KIB),
+        rule(Self::Binomial).ranks(7).bytes(64 * KIB),
+        rule(Self::Binomial).on(Network).bytes(16 * KIB),
+        rule(Self::Rabenseifner),
     ];
 
     fn traits(self) -> Traits {

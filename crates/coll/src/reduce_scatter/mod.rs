@@ -10,7 +10,7 @@ use muster_datatype::{Buffer, Reducer};
 use crate::fold::{alone, same};
 use crate::rest::{Rest, steps};
 use crate::scratch::Scratch;
-use crate::select::Medium::Crowded;
+use crate::select::Medium::*;
 use crate::select::{Algorithm, KIB, Rule, Traits, rule};
 use crate::{Channel, Cuts, Even};
 
@@ -18,12 +18,16 @@ macro_rules! same_for_both {
     ($($family:ident),+) => {$(
         impl Algorithm for $family {
             const RULES: &[Rule<Self>] = &[
-                rule(Self::Direct).ranks(8),
-                rule(Self::Direct).on(Crowded).ranks(16),
-                rule(Self::Nonoverlapping).on(Crowded).bytes(256),
-                rule(Self::Butterfly).bytes(KIB),
-                rule(Self::Direct),
-            ];
+        rule(Self::Direct).ranks(4),
+        rule(Self::Nonoverlapping).on(Crowded).bytes(512),
+        rule(Self::Nonoverlapping).on(Cluster).bytes(128),
+        rule(Self::Butterfly).on(Cluster),
+        rule(Self::Direct).ranks(8),
+        rule(Self::Butterfly).bytes(128),
+        rule(Self::Direct).ranks(64),
+        rule(Self::Butterfly).bytes(4 * KIB),
+        rule(Self::Direct),
+    ];
 
             fn traits(self) -> Traits {
                 if self == Self::Ring { Traits::REORDERS } else { Traits::PLAIN }

@@ -16,6 +16,8 @@ use self::file::FileRule;
 use crate::Channel;
 
 pub(crate) const KIB: usize = 1 << 10;
+/// By default, the largest message that is sent before its receive is posted, or copied once for many readers.
+pub(crate) const EAGER: usize = 128 * KIB;
 
 /// What lies between the ranks of a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -237,8 +239,7 @@ impl std::fmt::Display for Origin {
                 let media = Medium::ALL.iter().filter(|&&medium| limits.allows(medium)).map(|medium| medium.name());
                 let conditions = [
                     (limits.most_ranks < u32::MAX).then(|| format!("up to {} ranks", limits.most_ranks)),
-                    (limits.most_bytes < usize::MAX)
-                        .then(|| format!("up to {}", file::BYTES.print(limits.most_bytes as u64))),
+                    (limits.most_bytes < usize::MAX).then(|| format!("up to {} bytes", limits.most_bytes)),
                     (limits.media < u8::MAX).then(|| Vec::from_iter(media).join(" or ")),
                 ];
                 match Vec::from_iter(conditions.into_iter().flatten()).join(", ").as_str() {

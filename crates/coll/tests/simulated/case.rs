@@ -46,9 +46,9 @@ impl Case {
         self.seed % 2 == 1
     }
 
-    /// An even number of words, sometimes none.
+    /// An even number of words, sometimes none in a small case.
     pub fn words(self, topic: impl Hash) -> usize {
-        [0, 2, 2, 4, 6, 22][self.draw(topic, 6)]
+        if self.ranks > 17 { 2 } else { [0, 2, 2, 4, 6, 22][self.draw(topic, 6)] }
     }
 
     pub fn data(self, topic: impl Hash + Copy, words: usize) -> Vec<u64> {
@@ -71,13 +71,24 @@ impl Case {
     }
 }
 
+/// Rank counts, each with the number of a round. `SIMULATED_RANKS` asks for one large case in place of the usual ones,
+/// within a tenth of that where the messages or the model grow with the square.
+fn sizes(family: &str, algorithm: &str) -> Vec<(u32, u64)> {
+    let scales = matches!(family, "allreduce" | "barrier" | "bcast" | "reduce")
+        && !matches!(algorithm, "direct" | "split" | "ring" | "scatter_allgather_ring");
+    match std::env::var("SIMULATED_RANKS").map(|ranks| ranks.parse::<u32>().unwrap()) {
+        Ok(ranks) => vec![(if scales { ranks } else { ranks / 10 }, 0)],
+        Err(_) => (1..=17).flat_map(|ranks| (0..6).map(move |round| (ranks, round))).collect(),
+    }
+}
+
 /// Checks every algorithm of a family at every size, with its knobs at small values.
 pub fn for_each_algorithm(name: &str, check: impl Fn(Case)) {
     let _turn = default_parameters();
     let family = families().into_iter().find(|family| family.name == name).unwrap();
     for member in &family.algorithms {
         family.parameter.set(member.name, Source::CommandLine).unwrap();
-        for (ranks, round) in (1..=17).flat_map(|ranks| (0..6).map(move |round| (ranks, round))) {
+        for (ranks, round) in sizes(name, member.name) {
             let seed = u64::from(ranks) * 100 + round;
             let case = Case { algorithm: member.name, traits: member.traits, ranks, remote_ranks: 0, seed };
             for knob in member.traits.each_knob() {

@@ -85,12 +85,16 @@ enum Kind {
 
 fn check(kind: Kind, case: Case) {
     let math = Arithmetic::of(case);
-    let cuts =
-        |rank: u32| (0..rank).map(|part| case.draw((kind == Kind::ReduceScatter).then_some(part), 4)).sum::<usize>();
-    let words = if matches!(kind, Kind::ReduceScatter | Kind::ReduceScatterBlock) {
-        cuts(case.ranks)
-    } else {
-        [0, 1, 3, 19, 37][case.draw("words", 5)]
+    let mut starts = vec![0];
+    for part in 0..case.ranks {
+        let even = if case.ranks > 17 { 1 } else { case.draw("part", 4) };
+        starts.push(starts[part as usize] + if kind == Kind::ReduceScatter { case.draw(part, 4) } else { even });
+    }
+    let cuts = |rank: u32| starts[rank as usize];
+    let words = match kind {
+        Kind::ReduceScatter | Kind::ReduceScatterBlock => cuts(case.ranks),
+        _ if case.ranks > 17 => 3,
+        _ => [0, 1, 3, 19, 37][case.draw("words", 5)],
     };
     let total = math.total(case, 0..case.ranks, words);
     case.run(async |channel| {
