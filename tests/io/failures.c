@@ -48,6 +48,12 @@ static void arguments(void) {
     MPI_Type_create_indexed_block(2, 1, (int[]){1, 0}, MPI_INT, &backwards), MPI_Type_commit(&backwards);
     CHECK_CLASS(MPI_File_set_view(file, 0, MPI_INT, backwards, "native", MPI_INFO_NULL), MPI_ERR_IO);
     CHECK_CLASS(MPI_File_read_all_end(file, data, &status), MPI_ERR_IO);
+    MPI_Datatype twice;
+    MPI_Type_vector(2, 1, 0, MPI_INT, &twice), MPI_Type_commit(&twice);
+    CHECK_CLASS(MPI_File_set_view(file, 0, MPI_INT, twice, "native", MPI_INFO_NULL), MPI_ERR_IO);
+    MPI_File_close(&file), open_as("data", MPI_MODE_RDONLY);
+    CHECK_CLASS(MPI_File_set_view(file, 0, MPI_INT, twice, "native", MPI_INFO_NULL), MPI_SUCCESS);
+    CHECK_CLASS(MPI_File_set_view(file, 0, MPI_INT, backwards, "native", MPI_INFO_NULL), MPI_ERR_IO);
     MPI_File_close(&file);
 }
 

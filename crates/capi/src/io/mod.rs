@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex};
 pub use access::*;
 pub use hints::{file_get_info, file_set_info};
 use muster_base::{Class, Result, ensure, error};
+use muster_datatype::Datatype;
 use muster_engine::file::{self, File, Mode, View, Whence};
 pub use representation::register_datarep;
 
@@ -84,6 +85,18 @@ pub fn file_set_atomicity(fh: &FileObject, atomic: bool) -> Result<()> {
     fh.file.set_atomic(atomic)
 }
 
+/// Open MPI does not check this, so programs built for it may break the rule.
+fn check_order(datatype: &Datatype, name: &str, mode: Mode) -> Result<()> {
+    if datatype.is_ascending(1) || family() == Family::OpenMpi {
+        return Ok(());
+    }
+    ensure!(mode.0 & MPI_MODE_RDONLY != 0, Io, "the blocks of {name} descend or overlap, and the file is writable");
+    let (mut last, mut descends) = (isize::MIN, false);
+    datatype.for_each_run(0..datatype.size(), |at, _| descends |= at < std::mem::replace(&mut last, at));
+    ensure!(!descends, Io, "the blocks of {name} descend");
+    Ok(())
+}
+
 pub fn file_set_view(
     fh: &FileObject,
     displacement: i64,
@@ -99,10 +112,8 @@ pub fn file_set_view(
             false => natural(displacement, Class::Arg, "disp")? as u64,
         };
         let (etype, filetype) = (etype.handle().committed("etype")?, filetype.handle().committed("filetype")?);
-        // Open MPI lets this pass, so programs built for it may count on that.
-        let in_order = etype.datatype.is_ascending(1) && filetype.datatype.is_ascending(1);
-        let allowed = in_order || fh.file.mode().0 & MPI_MODE_RDONLY != 0 || family() == Family::OpenMpi;
-        ensure!(allowed, Io, "to write to a file, the blocks of etype and filetype must ascend and not overlap");
+        check_order(&etype.datatype, "etype", fh.file.mode())?;
+        check_order(&filetype.datatype, "filetype", fh.file.mode())?;
         View::new(
             displacement,
             etype.datatype.clone(),
