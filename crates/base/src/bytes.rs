@@ -25,6 +25,28 @@ pub unsafe fn copy(from: *const u8, to: *mut u8, len: usize) {
     }
 }
 
+/// `memcpy` with stores that bypass the cache, and are done when it returns.
+///
+/// # Safety
+/// Both pointers are valid for `len` bytes, and the ranges are apart.
+pub unsafe fn copy_past_cache(from: *const u8, to: *mut u8, len: usize) {
+    #[cfg(target_arch = "x86_64")]
+    if to.addr().is_multiple_of(64) {
+        use std::arch::x86_64::{_mm_loadu_si128, _mm_sfence, _mm_stream_si128};
+        let lines = len - len % 64;
+        // SAFETY: the caller's promise, and the destination is aligned.
+        unsafe {
+            for at in (0..lines).step_by(16) {
+                _mm_stream_si128(to.add(at).cast(), _mm_loadu_si128(from.add(at).cast()));
+            }
+            _mm_sfence();
+            return copy(from.add(lines), to.add(lines), len - lines);
+        }
+    }
+    // SAFETY: the caller's promise.
+    unsafe { copy(from, to, len) }
+}
+
 /// Copies between one and two `T`s' worth of bytes.
 #[inline(always)]
 unsafe fn both_ends<T>(from: *const u8, to: *mut u8, len: usize) {
@@ -74,6 +96,13 @@ mod tests {
                 // SAFETY: both ranges are inside the vector.
                 unsafe { super::copy(base.add(from), base.add(to), len) };
                 assert!(actual == expected, "{len} bytes from {from} to {to}");
+            }
+            for misalignment in [0, 8] {
+                let mut actual = vec![0; len + 200];
+                let at = actual.as_ptr().align_offset(64) + misalignment;
+                // SAFETY: both ranges are inside their vectors.
+                unsafe { super::copy_past_cache(before.as_ptr().add(3), actual.as_mut_ptr().add(at), len) };
+                assert!(actual[at..at + len] == before[3..3 + len] && actual[at + len] == 0, "{len} bytes");
             }
         }
     }

@@ -35,7 +35,7 @@ impl Near {
 impl Network {
     /// `segment` is the memory file that the `size` ranks of this host share.
     pub fn open(segment: BorrowedFd, me: ProcessId, size: u32, crowded: bool, on_loss: OnLoss) -> Result<Self> {
-        let segment = Segment::map(segment, me.rank, size)?;
+        let segment = Segment::map(segment, me.rank, size, crowded)?;
         let streams = Box::leak(Box::new(Streams::new(me, size, segment.doorbell(me.rank), on_loss)));
         let near = match TRANSPORTS.get() & SHARED_MEMORY {
             0 => Near { first: me.rank, count: 1 },
@@ -120,13 +120,24 @@ impl Outlet {
         if self.send(to, head, len, fill) { len } else { 0 }
     }
 
-    /// [`Outlet::send_part`] for a rest that is in one piece, if the link to `to` can do without a copy of it.
+    /// [`Outlet::send_part`] for a rest that is in one piece, if the link to `to` has a better way for that.
     #[inline]
-    pub fn send_part_in_place(&mut self, to: Peer, head: Head, rest: &[u8]) -> Option<usize> {
+    pub fn send_part_in_place(&mut self, to: Peer, head: Head, total: usize, rest: &[u8]) -> Option<usize> {
+        if self.near.has(to) {
+            return self.shm.send_part_of(to, head, total, rest);
+        }
         let part = &rest[..stream::Sender::part_len(rest.len())];
-        let sent = (!self.near.has(to)).then(|| self.stream.send_slice(to, head, part))?;
+        let sent = self.stream.send_slice(to, head, part);
         self.stream_frames += u64::from(sent);
         Some(if sent { part.len() } else { 0 })
+    }
+
+    /// Announces a frame to `to`, so that the cache misses of several links overlap.
+    #[inline]
+    pub fn prepare(&mut self, to: Peer) {
+        if self.near.has(to) {
+            self.shm.prepare(to);
+        }
     }
 
     /// Whether a message of `total` bytes gains by [`Outlet::share`], and `to` can take all its frames at once.

@@ -173,6 +173,7 @@ impl Outbound {
         // SAFETY: the caller keeps the buffer until the sends that it is told of are complete.
         let memory = || unsafe { Memory::of(data) };
         let len = data.len();
+        peers.iter().for_each(|&(peer, _)| self.outlet.prepare(peer));
         let mut sharing = SmallVec::<[(Peer, Head); 16]>::new();
         for &(peer, head) in peers {
             if peers.len() > 1 && self.is_eager(peer, len) && self.outlet.can_share(peer, len) {
@@ -316,7 +317,7 @@ fn advance(outlet: &mut Outlet, slots: &mut Slots, id: u32) -> bool {
     }
     while *sent < len {
         let head = wire::control(wire::DATA, 0);
-        let in_place = memory.as_slice().and_then(|bytes| outlet.send_part_in_place(*peer, head, &bytes[*sent..]));
+        let in_place = memory.as_slice().and_then(|bytes| outlet.send_part_in_place(*peer, head, len, &bytes[*sent..]));
         match in_place.unwrap_or_else(|| outlet.send_part(*peer, head, len, len - *sent, |out| memory.read(*sent, out)))
         {
             0 => return false,

@@ -11,6 +11,7 @@ mod receiver;
 mod ring;
 mod segment;
 mod sender;
+mod stores;
 mod words;
 
 pub use doorbell::Doorbell;

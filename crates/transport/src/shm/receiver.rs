@@ -108,6 +108,10 @@ impl Receiver {
         if self.knocks.iter().any(|word| word.load(Relaxed) != 0) {
             any = self.answer_knocks(&mut deliver);
         }
+        // One pass with no branch in it, so that the cache misses of all the rings overlap.
+        if self.watched.len() > 2 && !self.watched.iter().fold(false, |any, source| any | source.reader.is_ready()) {
+            return any;
+        }
         let mut at = self.turn;
         for _ in 0..self.watched.len() {
             let (this, next) = (at, if at + 1 == self.watched.len() { 0 } else { at + 1 });

@@ -120,6 +120,11 @@ impl Writer {
         self.room >= lines
     }
 
+    #[inline(always)]
+    pub fn prepare(&self) {
+        claim(self.ring.header(self.position).cast());
+    }
+
     /// Once true, it stays true.
     #[inline(always)]
     pub fn is_watched(&mut self) -> bool {

@@ -54,9 +54,11 @@ unsafe impl Sync for Segment {}
 
 impl Segment {
     /// Maps the file for the rest of the process's life.
-    pub fn map(file: BorrowedFd, rank: Peer, size: u32) -> Result<&'static Self> {
+    pub fn map(file: BorrowedFd, rank: Peer, size: u32, crowded: bool) -> Result<&'static Self> {
         let size = size as usize;
-        let ring_bytes = (RING_BUDGET / size.next_power_of_two()).clamp(1 << 10, 64 << 10);
+        // Ranks that take turns on a core share its cache too.
+        let longest_ring = if crowded { 8 << 10 } else { 64 << 10 };
+        let ring_bytes = (RING_BUDGET / size.next_power_of_two()).clamp(1 << 10, longest_ring);
         let inboxes = Area::after(size * APART, Self::knock_bytes(size) + BLOCKS * size_of::<u32>(), LANES * size);
         let rings = Area::after(inboxes.end, Ring::footprint(ring_bytes), LANES * size * size);
         let pools = Area::after(rings.end.next_multiple_of(PAGE), BLOCKS * BLOCK, LANES * size);

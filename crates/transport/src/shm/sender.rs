@@ -5,19 +5,21 @@ use std::sync::atomic::Ordering::Release;
 
 use super::pool::{BLOCK, Pool, Shared};
 use super::ring::Writer;
+use super::stores::Stores;
 use super::{Doorbell, Segment};
 use crate::{FRAGMENT_UNIT, Head, Peer};
 
 /// Longer payloads go to the pool, so that they do not crowd the ring.
 const INLINE: usize = 1 << 10;
 /// A shorter fragment costs more in frames than it gains by letting both sides copy at once.
-const SHORTEST_FRAGMENT: usize = 4 << 10;
+const SHORTEST_FRAGMENT: usize = 8 << 10;
 
 struct Route {
     writer: Writer,
     doorbell: &'static Doorbell,
     knock: &'static AtomicU64,
     knock_bit: u64,
+    stores: Stores,
 }
 
 impl Route {
@@ -73,6 +75,7 @@ impl Sender {
             doorbell: segment.doorbell(to),
             knock: &segment.knocks(self.lane, to)[me as usize / 64],
             knock_bit: 1 << (me % 64),
+            stores: Stores::default(),
         }))
     }
 
@@ -85,7 +88,7 @@ impl Sender {
         if len <= self.inline {
             return self.send_inline(to, head, len, fill);
         }
-        let has_room = len < 2 * self.shortest_fragment && self.has_pooled_room(to, len);
+        let has_room = len <= self.shortest_fragment && self.has_pooled_room(to, len);
         if has_room {
             self.send_pooled(to, head, len, fill);
         }
@@ -130,6 +133,24 @@ impl Sender {
         // Other receivers may hold the whole pool for as long as they like, so the ring must do without it.
         let len = len.min(self.segment.ring_payload() / FRAGMENT_UNIT * FRAGMENT_UNIT);
         if self.send_inline(to, head, len, fill) { len } else { 0 }
+    }
+
+    /// [`Sender::send_part`] for a rest that is in one piece, if that can go through the pool.
+    pub fn send_part_of(&mut self, to: Peer, head: Head, total: usize, rest: &[u8]) -> Option<usize> {
+        let len = rest.len().min(self.fragment_len(total));
+        if len < SHORTEST_FRAGMENT || !self.has_pooled_room(to, len) {
+            return None;
+        }
+        let stores = &mut self.routes[to as usize].as_mut()?.stores;
+        let fragment = self.pool.write(1, len, |out| stores.copy(rest, out));
+        self.send_shared(to, head, fragment);
+        Some(len)
+    }
+
+    /// Starts to fetch the line that the next frame to `to` takes.
+    #[inline]
+    pub fn prepare(&mut self, to: Peer) {
+        self.route(to).writer.prepare();
     }
 
     pub fn can_share(&mut self, to: Peer, total: usize) -> bool {
