@@ -61,7 +61,7 @@ impl Comm {
         if source == PROC_NULL {
             return Some((Status::NO_PROCESS, Message::NO_PROCESS));
         }
-        let id = core.inbound.unexpected.find(self.pattern(source, tag))?;
+        let id = core.inbound.unexpected.find(self.pattern(source, tag), claim)?;
         if claim {
             core.inbound.unexpected.withdraw(id);
         }

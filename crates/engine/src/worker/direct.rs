@@ -25,7 +25,7 @@ impl Worker {
         let core = &mut self.core;
         self.direct_receives = self.direct_receives.wrapping_add(1);
         let is_first_in_line =
-            core.inbound.posted.surely_lacks(pattern.context) && core.inbound.unexpected.find(pattern).is_none();
+            core.inbound.posted.surely_lacks(pattern.context) && core.inbound.unexpected.surely_lacks(pattern);
         if !is_first_in_line || !core.outbound.is_idle() || self.direct_receives.is_multiple_of(TURN) {
             return None;
         }

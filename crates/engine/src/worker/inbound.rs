@@ -180,7 +180,7 @@ impl Core {
     #[inline(always)]
     pub fn receive(&mut self, pattern: Envelope, signature: u64, sink: Sink, notify: Notify) -> u32 {
         let id = self.open_receive(pattern, signature, sink, notify);
-        match self.inbound.unexpected.find(pattern) {
+        match self.inbound.unexpected.find(pattern, true) {
             Some(message) => self.hand_over(message, id),
             None => self.inbound.posted.push(pattern, id),
         }

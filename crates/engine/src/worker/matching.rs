@@ -242,16 +242,36 @@ impl<T: Default> Queue<T> {
         }
     }
 
-    /// In a queue of messages, the oldest that `pattern` accepts.
+    /// Whether a glance shows that `pattern` accepts no message in this queue.
     #[inline(always)]
-    pub fn find(&mut self, pattern: Envelope) -> Option<u32> {
-        self.glance(|message| pattern.accepts(message)).unwrap_or_else(|TooDeep| self.look_up(pattern))
+    pub fn surely_lacks(&self, pattern: Envelope) -> bool {
+        matches!(self.glance(|message| pattern.accepts(message)), Ok(None))
+    }
+
+    /// In a queue of messages, the oldest that `pattern` accepts. With `to_take`, the caller withdraws it next.
+    #[inline(always)]
+    pub fn find(&mut self, pattern: Envelope, to_take: bool) -> Option<u32> {
+        let look_up = |queue: &mut Self| queue.look_up(pattern.context, pattern.source, pattern.tag, to_take);
+        self.glance(|message| pattern.accepts(message)).unwrap_or_else(|TooDeep| look_up(self))
     }
 
     #[inline(never)]
-    fn look_up(&mut self, pattern: Envelope) -> Option<u32> {
+    fn look_up(&mut self, context: u64, source: i32, tag: i32, to_take: bool) -> Option<u32> {
+        let pattern = Envelope { context, source, tag };
         self.index_view(pattern.view());
-        self.index.get(&pattern).map(|list| list.next)
+        self.first_under(pattern, pattern.view(), to_take)
+    }
+
+    /// With `to_take`, a list of one leaves the index here, which saves looking it up again.
+    #[inline(always)]
+    fn first_under(&mut self, key: Envelope, view: usize, to_take: bool) -> Option<u32> {
+        let Entry::Occupied(list) = self.index.entry(key) else { return None };
+        let Links { previous: last, next: first } = *list.get();
+        if to_take && first == last {
+            list.remove();
+            self.node(first).indexed &= !(1 << view);
+        }
+        Some(first)
     }
 }
 
@@ -312,11 +332,12 @@ impl Posted {
         if self.deep.is_empty() && self.recent.front()?.0.accepts(message) {
             return self.recent.pop_front().map(|entry| entry.1);
         }
-        self.search(message)
+        self.search(message.context, message.source, message.tag)
     }
 
     #[inline(never)]
-    fn search(&mut self, message: Envelope) -> Option<u32> {
+    fn search(&mut self, context: u64, source: i32, tag: i32) -> Option<u32> {
+        let message = Envelope { context, source, tag };
         if let Some(request) = self.take_deep(message) {
             return Some(request);
         }
@@ -348,13 +369,13 @@ impl Posted {
         if self.deep.is_empty() {
             return None;
         }
-        let Queue { nodes, index, .. } = &self.deep;
-        let first_in = |view| index.get(&message.seen_in(view)).map(|list| list.next);
-        let present = (0..VIEWS).filter(|view| self.wildcards & 1 << view != 0);
         let id = if self.wildcards == 1 {
-            first_in(0)
+            self.deep.first_under(message, 0, true)
         } else {
-            present.filter_map(first_in).min_by_key(|&id| nodes[id].value.0)
+            let Queue { nodes, index, .. } = &self.deep;
+            let present = (0..VIEWS).filter(|view| self.wildcards & 1 << view != 0);
+            let firsts = present.filter_map(|view| index.get(&message.seen_in(view)).map(|list| list.next));
+            firsts.min_by_key(|&id| nodes[id].value.0)
         };
         Some(self.deep.remove(id?).1.1)
     }
@@ -408,7 +429,7 @@ mod tests {
                     }
                     Step::Receive(pattern) => {
                         let expected = messages.iter().position(|message| pattern.accepts(message.0));
-                        let found = unexpected.find(pattern).map(|id| unexpected.remove(id)).map(|(at, name)| (at, *name));
+                        let found = unexpected.find(pattern, true).map(|id| unexpected.remove(id)).map(|(at, name)| (at, *name));
                         prop_assert_eq!(found, expected.map(|at| messages.remove(at)));
                         if found.is_none() {
                             posted.push(pattern, name);
