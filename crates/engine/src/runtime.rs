@@ -100,6 +100,7 @@ impl Runtime {
         param::load_environment()?;
         let job = muster_bootstrap::join()?;
         muster_coll::select::file::load()?;
+        muster_coll::select::WARN.get_or_init(|| |line| get().job.warn(line));
         let me = ProcessId { job: job.id, rank: job.rank };
         let network = Network::open(job.segment.as_fd(), me, job.size, job.crowded, ties::on_loss)?;
         if network.near() != (0..job.size) {

@@ -4,6 +4,7 @@
 mod families;
 pub mod file;
 
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 
 use muster_base::param::coll::Forcible;
@@ -18,6 +19,9 @@ use crate::Channel;
 pub(crate) const KIB: usize = 1 << 10;
 /// By default, the largest message that is sent before its receive is posted, or copied once for many readers.
 pub(crate) const EAGER: usize = 128 * KIB;
+
+/// Shows the user a line. Many ranks may pass it the same one.
+pub static WARN: OnceLock<fn(&str)> = OnceLock::new();
 
 /// What lies between the ranks of a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -203,12 +207,12 @@ fn choose_as_told<A: Algorithm>(channel: &impl Channel, bytes: usize, commutativ
     let decision = decide::<A>(Shape { ranks: channel.size(), bytes, medium: Medium::of(channel), commutative });
     if let Some((refused, origin)) = decision.refused
         && !A::state().refusal_reported.swap(true, Relaxed)
-        && channel.rank() == 0
+        && let Some(warn) = WARN.get()
     {
-        let (refused, used) = (A::ALL[refused].name(), A::ALL[decision.algorithm].name());
-        eprintln!(
-            "muster: {origin} asks for {refused}, which needs a commutative operation; calls without one use {used}"
-        );
+        let refused = A::ALL[refused].name();
+        warn(&format!(
+            "{origin} asks for {refused}, which needs a commutative operation; calls without one get the next choice"
+        ));
     }
     (A::ALL[decision.algorithm], decision.knobs)
 }
