@@ -38,8 +38,9 @@ fn fortran_hints() -> Hints {
     hints
 }
 
+/// Under the other two ABIs, which optional types a program has depends on the header that it was built with.
 pub fn abi_get_fortran_info() -> Result<Handle> {
-    fortran_hints().export()
+    if family() == Family::Standard { fortran_hints().export() } else { Ok(MPI_INFO_NULL) }
 }
 
 pub fn abi_set_fortran_info(hints: Hints) -> Result<()> {

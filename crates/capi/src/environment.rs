@@ -111,8 +111,9 @@ pub fn abort(_comm: Handle, code: i32) -> Result<()> {
     errors::abort(code, &format!("called MPI_Abort with code {code}"))
 }
 
+/// Open MPI's ABI has no values for some constants of later versions, so a program must not be led to expect them.
 pub fn get_version() -> Result<(i32, i32)> {
-    Ok((MPI_VERSION, MPI_SUBVERSION))
+    Ok((native::MPI_VERSION.get(), native::MPI_SUBVERSION.get()))
 }
 
 pub fn get_library_version() -> Result<String> {

@@ -1,7 +1,7 @@
 //! The objects behind handles: one table for every kind, which any thread reads without a lock.
 //!
 //! An object lives while the user holds a handle to it or Muster holds an `Arc`, and its slot points to it for as
-//! long. A lookup takes no reference, since the standard forbids freeing a handle that a running call was given.
+//! long. A lookup takes no reference, so a thread must not free a handle that another's running call was given.
 
 use std::ops::Deref;
 use std::ptr::null_mut;

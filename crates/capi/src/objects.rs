@@ -8,8 +8,9 @@ use muster_base::{Error, Result, error};
 use muster_datatype::{Buffer, Datatype, Op};
 use muster_engine::{Comm, Group};
 
+use crate::abi::{Family, family};
 use crate::args::Callback;
-use crate::constants::MPI_GROUP_EMPTY;
+use crate::constants::{MPI_BYTE, MPI_GROUP_EMPTY};
 use crate::handle::{Handle, Kind, RawHandle};
 use crate::object::{Data, Object};
 
@@ -132,6 +133,10 @@ impl OpData {
     #[inline(always)]
     pub fn on(&self, datatype: &TypeObject) -> Cow<'static, Op> {
         match *self {
+            // Programs built with Open MPI rely on its doing arithmetic on bytes, which the standard forbids.
+            Self::Predefined(op) if family() == Family::OpenMpi && datatype.handle() == MPI_BYTE => {
+                Cow::Owned(op.clone().with_bytes_as_numbers())
+            }
             Self::Predefined(op) => Cow::Borrowed(op),
             Self::User { function, large, commutative } => Cow::Owned(user_op(function, large, commutative, datatype)),
         }

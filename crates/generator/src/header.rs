@@ -26,7 +26,7 @@ fn definitions(group: &Group) -> String {
         _ if values[0].starts_with('-') => format!("#define {name} ({})\n", values[0]),
         _ => format!("#define {name} {}\n", values[0]),
     };
-    group.constants.iter().map(define).collect()
+    group.constants.iter().filter(|constant| !constant.name.starts_with("MPIX_")).map(define).collect()
 }
 
 fn prototypes(call: &Call) -> String {

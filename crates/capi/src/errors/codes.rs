@@ -73,7 +73,7 @@ pub fn describe(code: i32) -> Result<String> {
     let summary = match Class::from_value(standard) {
         Some(class) => format!("{}: {}", class.name(), class.description()),
         None if standard == MPI_SUCCESS => "MPI_SUCCESS: no error".into(),
-        None => format!("{}: an error of the tool interface", ERROR_CLASS.name(standard)),
+        None => ERROR_CLASS.name(standard).into(),
     };
     Ok(LATEST.lock().unwrap().get(&code).map_or(summary.clone(), |details| format!("{summary}. {details}")))
 }
