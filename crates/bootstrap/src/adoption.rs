@@ -1,15 +1,12 @@
 //! A launcher for a singleton that spawns. The singleton starts one and is adopted by it, as if it had been a rank.
 
-use std::ffi::{CStr, OsStr};
+use std::io;
 use std::net::Shutdown;
 use std::os::fd::OwnedFd;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
 use std::process::{self, Child, Command};
 use std::sync::Mutex;
-use std::{io, mem};
 
 use crate::wire::Line;
 
@@ -26,24 +23,13 @@ struct Adopter {
 static ADOPTER: Mutex<Option<Adopter>> = Mutex::new(None);
 
 pub fn start_launcher() -> io::Result<Line> {
-    let program = library_path().ancestors().nth(2).unwrap_or(Path::new("")).join("bin/muster");
+    let program = muster_base::system::installation().join("bin/muster");
     let (socket, far_end) = UnixStream::pair()?;
     // Ctrl-C is the singleton's business, hence the process group.
     let process = Command::new(&program).arg(COMMAND).stdin(OwnedFd::from(far_end)).process_group(0).spawn();
     let process = process.map_err(|cause| io::Error::other(format!("cannot run the launcher {program:?}: {cause}")))?;
     *ADOPTER.lock().unwrap() = Some(Adopter { process, socket: socket.try_clone()?, singleton: process::id() });
     Line::new(socket)
-}
-
-fn library_path() -> PathBuf {
-    // SAFETY: zeroes are a valid `Dl_info`, and for an address inside a loaded file `dladdr` stores that file's name.
-    let name = unsafe {
-        let mut place: libc::Dl_info = mem::zeroed();
-        libc::dladdr(library_path as *const libc::c_void, &mut place);
-        CStr::from_ptr(place.dli_fname)
-    };
-    let path = Path::new(OsStr::from_bytes(name.to_bytes()));
-    path.canonicalize().unwrap_or(path.to_owned())
 }
 
 /// As with `mpiexec`, the command ends only when all that it spawned has, and their output is out. A destructor runs

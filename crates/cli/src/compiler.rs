@@ -5,9 +5,9 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
-use muster_base::{Result, error};
+use muster_base::{Result, error, system};
 
-use crate::{VERSION, prefix, print};
+use crate::{VERSION, print};
 
 const LIBRARY: &str = "mpi_abi";
 const STOP_BEFORE_LINKING: [&str; 6] = ["-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"];
@@ -67,7 +67,7 @@ fn query(argument: &OsString) -> Option<String> {
 pub fn main(language: Language, mut arguments: Vec<OsString>) -> Result<ExitCode> {
     let asked = arguments.iter().find_map(query);
     arguments.retain(|argument| query(argument).is_none());
-    let prefix = prefix()?;
+    let prefix = system::installation();
     let (headers, libraries) = (prefix.join("include"), prefix.join("lib"));
     let (compile, link) = (vec![Word::new("-I", &headers)], link_words(&libraries));
 

@@ -62,10 +62,9 @@ pub fn main(words: Vec<OsString>) -> Result<ExitCode> {
     let family =
         Family::named(&question.collective.ok_or_else(|| misuse(&"name a collective"))?).map_err(|it| misuse(&it))?;
     let ranks = question.ranks.ok_or_else(|| misuse(&"--ranks is missing"))?.get();
-    param::load_environment()?;
-    for (name, value) in &question.settings {
-        param::find(name).ok_or_else(|| misuse(name))?.set(value, param::Source::CommandLine)?;
-    }
+    let mut settings = param::Settings::gather()?;
+    question.settings.iter().for_each(|(name, value)| settings.add(name, value, param::Source::CommandLine));
+    settings.settle()?.iter().for_each(crate::warn);
     file::load()?;
     let medium = question.medium.unwrap_or_else(|| Medium::among(ranks, 1, ranks > hardware::usable_cores()));
     let bytes = if family.has_sizes() { question.bytes.unwrap_or(8) as usize } else { 0 };

@@ -14,7 +14,7 @@ mod tune;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use compiler::Language;
@@ -25,7 +25,7 @@ const USAGE: &str = "\
 Usage: muster COMMAND [ARGUMENT...]
 
   run       run an MPI job; the same as mpiexec
-  info      list the parameters and their values
+  info      show what this installation can do, and the parameters
   explain   say which algorithm a collective would use, and why
   tune      time the collective algorithms, and write rules for the best
   status    show what the ranks of a running job wait for
@@ -69,12 +69,6 @@ fn command(mut arguments: Vec<OsString>) -> Result<ExitCode> {
         Some("--help" | "-h" | "help") => print(USAGE),
         _ => Err(error!(Arg, "there is no command {name:?}; see `muster --help`")),
     }
-}
-
-/// The root of this installation, wherever it has been moved.
-fn prefix() -> Result<PathBuf> {
-    let program = std::env::current_exe().map_err(|cause| error!(Other, "cannot find this installation: {cause}"))?;
-    Ok(program.ancestors().nth(2).unwrap_or(Path::new("/")).to_owned())
 }
 
 fn print(text: impl AsRef<[u8]>) -> Result<ExitCode> {

@@ -1,18 +1,20 @@
 //! `mpiexec`: turns a command line into a plan. It has its own table of options because of `-np` and `:`, and because
 //! every option may start with one dash or two.
 
+use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use muster_base::param::{self, Source};
-use muster_base::{Result, ensure, error, hardware};
+use muster_base::param::{self, Settings, Source};
+use muster_base::{Result, ensure, error, hardware, system};
 use muster_launch::{Plan, Program};
 
-use crate::{VERSION, prefix, print, warn};
+use crate::{VERSION, print, warn};
 
 const TIMEOUT_VARIABLE: &str = "MPIEXEC_TIMEOUT";
+const UNIVERSE_VARIABLE: &str = "MPIEXEC_UNIVERSE_SIZE";
 
 struct Flag {
     names: &'static [&'static str],
@@ -40,8 +42,16 @@ const FLAGS: &[Flag] = flags! {
         => |parser, values| variable(&values[0], &values[1]).map(|it| parser.program.environment.push(it));
     "genv" ("NAME", "VALUE") "set a variable for all programs"
         => |parser, values| variable(&values[0], &values[1]).map(|it| parser.environment.push(it));
-    "mca" ("NAME", "VALUE") "set a parameter; `muster info` lists them"
-        => |parser, values| parser.set_parameter(&values[0].to_string_lossy(), &values[1]);
+    "mca" "gmca" "omca" "prtemca" "prmca" "pmixmca" "pxmca" ("NAME", "VALUE") "set a parameter; `muster info` lists them"
+        => |parser, values| parser.set_parameter(&values[0], &values[1]);
+    "general-mca" ("PROJECT", "NAME", "VALUE") "the same; no two layers share a name, so the project does not matter"
+        => |parser, values| parser.set_parameter(&values[1], &values[2]);
+    "tune" ("FILES") "read parameters and -x options from these files, with commas between"
+        => |parser, values| parser.tune(&values[0]);
+    "H" "host" "hosts" ("HOST[:SLOTS],...") "must name this host; the slots are the default number of ranks"
+        => |parser, values| parser.hosts(&values[0]);
+    "map-by" ("WHAT") "slot, core, node or switch, which on one host are all the same"
+        => |parser, values| parser.map_by(&values[0]);
     "bind-to" ("WHAT") "bind each rank to its share of the cores (the default), none, hwthread, core or package"
         => |parser, values| parser.set_parameter(param::launch::BIND_TO.entry.name, &values[0]);
     "fabric-map" ("FILE") "look up each host's switch in this map of the network; see `muster fabric --help`"
@@ -52,7 +62,7 @@ const FLAGS: &[Flag] = flags! {
         => |parser, _| set(&mut parser.plan.tag_output, true);
     "stdin" ("RANK") "give standard input to this rank (by default 0), or to none"
         => |parser, values| input_rank(&values[0]).map(|rank| parser.plan.input_rank = rank);
-    "usize" ("COUNT") "set MPI_UNIVERSE_SIZE; by default the number of usable cores or of ranks"
+    "usize" ("COUNT") "set MPI_UNIVERSE_SIZE; also MPIEXEC_UNIVERSE_SIZE"
         => |parser, values| count(&values[0]).map(|count| parser.plan.universe_size = Some(count));
     "oversubscribe" "allow-run-as-root" "genvall" () "accepted; Muster does this anyway"
         => |_, _| Ok(());
@@ -63,8 +73,7 @@ const FLAGS: &[Flag] = flags! {
 };
 
 pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
-    param::load_environment()?;
-    let mut parser = Parser::default();
+    let mut parser = Parser { settings: Settings::gather()?, ..Parser::default() };
     parser.plan.input_rank = Some(0);
     for section in arguments.split(|argument| argument == ":") {
         parser.read_section(section)?;
@@ -78,7 +87,7 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
 /// Not for users: a singleton runs it when it first spawns.
 pub fn adopt_singleton() -> Result<ExitCode> {
     param::load_environment()?;
-    Ok(muster_launch::run(&Plan { library_directory: prefix()?.join("lib"), ..Plan::default() }).into())
+    Ok(muster_launch::run(&Plan { library_directory: system::installation().join("lib"), ..Plan::default() }).into())
 }
 
 #[derive(Default)]
@@ -88,14 +97,21 @@ struct Parser {
     program: Program,
     /// For every program.
     environment: Vec<(OsString, OsString)>,
+    /// The same from `--tune` files, which the command line overrides.
+    tuned_environment: Vec<(OsString, OsString)>,
+    settings: Settings,
+    /// The line being read, if it is not the command line.
+    in_file: Option<Source>,
+    slots: u32,
+    maps_by_switch: bool,
     timeout: Option<Duration>,
     /// Printed in place of running a job.
     answer: Option<String>,
 }
 
 impl Parser {
-    /// Reads options, then a command.
-    fn read_section(&mut self, mut words: &[OsString]) -> Result<()> {
+    /// Returns the words that follow the options.
+    fn read_options<'a>(&mut self, mut words: &'a [OsString]) -> Result<&'a [OsString]> {
         while let Some((word, rest)) = words.split_first().filter(|(word, _)| word.as_bytes().starts_with(b"-")) {
             words = rest;
             if word == "--" {
@@ -105,6 +121,8 @@ impl Parser {
             let name = name.to_string_lossy();
             let flag = FLAGS.iter().find(|flag| flag.names.contains(&name.trim_start_matches('-')));
             let flag = flag.ok_or_else(|| error!(Arg, "there is no option {name}; see `mpiexec --help`"))?;
+            let fits_here = self.in_file.is_none() || ["x", "mca", "general-mca"].contains(&flag.names[0]);
+            ensure!(fits_here, Arg, "{name} may stand only on the command line");
             let wanted = flag.values.len().checked_sub(usize::from(attached.is_some()));
             let wanted = wanted.ok_or_else(|| error!(Arg, "{name} takes no value"))?;
             let values =
@@ -112,8 +130,17 @@ impl Parser {
             let values: Vec<_> = attached.map(OsStr::to_owned).into_iter().chain(values.iter().cloned()).collect();
             (flag.apply)(self, &values).map_err(|cause| error!(Arg, "{name}: {cause}"))?;
             if self.answer.is_some() {
-                return Ok(());
+                break;
             }
+        }
+        Ok(words)
+    }
+
+    /// Reads options, then a command.
+    fn read_section(&mut self, words: &[OsString]) -> Result<()> {
+        let words = self.read_options(words)?;
+        if self.answer.is_some() {
+            return Ok(());
         }
         let (command, arguments) =
             words.split_first().ok_or_else(|| error!(Arg, "no program to run; see `mpiexec --help`"))?;
@@ -133,25 +160,80 @@ impl Parser {
         Ok(())
     }
 
-    fn set_parameter(&mut self, name: &str, value: &OsStr) -> Result<()> {
-        let Some(entry) = param::find(name) else {
-            warn(format_args!("there is no parameter {name}, so it has no effect; `muster info` lists them"));
-            return Ok(());
-        };
-        entry.set(&value.to_string_lossy(), Source::CommandLine)?;
-        self.environment.push((entry.variable().into(), value.to_owned()));
+    fn set_parameter(&mut self, name: impl AsRef<OsStr>, value: &OsStr) -> Result<()> {
+        let source = self.in_file.clone().unwrap_or(Source::CommandLine);
+        self.settings.add(&name.as_ref().to_string_lossy(), &value.to_string_lossy(), source);
+        Ok(())
+    }
+
+    fn map_by(&mut self, policy: &OsStr) -> Result<()> {
+        let text = policy.to_string_lossy().to_ascii_lowercase();
+        ensure!(!text.starts_with("ppr:"), Arg, "ppr is not supported; give the number of ranks with -n");
+        self.maps_by_switch = text.starts_with("switch");
+        self.set_parameter("mapby", policy)
+    }
+
+    /// Each host may be followed by its number of slots.
+    fn hosts(&mut self, list: &OsStr) -> Result<()> {
+        for host in list.to_string_lossy().split(',').map(str::trim) {
+            let (name, slots) = host.split_once(':').filter(|_| !hardware::is_this_host(host)).unwrap_or((host, "1"));
+            ensure!(hardware::is_this_host(name), Arg, "{name:?} is another host, but jobs run only on this one");
+            self.slots = self.slots.saturating_add(count(slots.as_ref())?);
+        }
+        Ok(())
+    }
+
+    /// Each line holds `-x` and `--mca` options, or is one of a file of parameters.
+    fn tune(&mut self, files: &OsStr) -> Result<()> {
+        for file in files.as_bytes().split(|&byte| byte == b',').map(OsStr::from_bytes) {
+            let mut settings = std::mem::take(&mut self.settings);
+            settings.read_file(file.as_ref(), |settings, line, source| {
+                if !line.starts_with('-') {
+                    return Ok(false);
+                }
+                let words = shlex::split(line).ok_or_else(|| error!(Arg, "a quote is not closed"))?;
+                let words = Vec::from_iter(words.into_iter().map(OsString::from));
+                let mut inner =
+                    Self { settings: std::mem::take(settings), in_file: Some(source.clone()), ..Self::default() };
+                let rest = inner.read_options(&words)?;
+                ensure!(rest.is_empty(), Arg, "{:?} is not an option", rest[0]);
+                *settings = inner.settings;
+                self.tuned_environment.extend(inner.environment);
+                Ok(true)
+            })?;
+            self.settings = settings;
+        }
         Ok(())
     }
 
     fn finish(self) -> Result<Plan> {
-        let Self { mut plan, environment, mut timeout, .. } = self;
+        let Self { mut plan, environment, tuned_environment, mut settings, slots, maps_by_switch, mut timeout, .. } =
+            self;
+        let mut environment = [tuned_environment, environment].concat();
+        environment.iter().for_each(|(name, value)| settings.add_variable(name, value));
+        plan.warnings = check_settings(&settings, &plan.programs)?;
+        environment.push(settings.bequest());
+        ensure!(
+            !maps_by_switch || !param::fabric::FABRIC_MAP.get().is_empty(),
+            Arg,
+            "--map-by switch needs --fabric-map"
+        );
         #[cfg(feature = "fabric")]
-        let environment = Vec::from_iter(environment.into_iter().chain(crate::fabric::switch_variable()?));
+        environment.extend(crate::fabric::switch_variable()?);
+        // Ranks read the rules in their own directory, where a relative name may mean another file.
+        #[cfg(feature = "tune")]
+        if plan.programs.iter().all(|program| program.directory.is_none()) {
+            muster_coll::select::file::load()?;
+        }
         let alone = plan.programs.len() == 1;
         for program in &mut plan.programs {
             program.environment.splice(..0, environment.iter().cloned());
             if program.count == 0 {
-                program.count = if alone { hardware::usable_cores() } else { 1 };
+                program.count = match slots {
+                    _ if !alone => 1,
+                    0 => hardware::usable_cores(),
+                    slots => slots,
+                };
             }
         }
         let size: u64 = plan.programs.iter().map(|program| u64::from(program.count)).sum();
@@ -160,10 +242,26 @@ impl Parser {
         if let (None, Some(text)) = (timeout, std::env::var_os(TIMEOUT_VARIABLE).filter(|text| !text.is_empty())) {
             timeout = Some(seconds(&text).map_err(|cause| error!(Arg, "{TIMEOUT_VARIABLE}: {cause}"))?);
         }
+        if let (None, Some(text)) = (plan.universe_size, std::env::var_os(UNIVERSE_VARIABLE)) {
+            plan.universe_size = Some(count(&text).map_err(|cause| error!(Arg, "{UNIVERSE_VARIABLE}: {cause}"))?);
+        }
         plan.timeout = timeout.filter(|limit| !limit.is_zero());
-        plan.library_directory = prefix()?.join("lib");
+        plan.library_directory = system::installation().join("lib");
         Ok(plan)
     }
+}
+
+/// Gives the launcher its values, and tries each program's, so that a bad one stops the job before it starts.
+fn check_settings(settings: &Settings, programs: &[Program]) -> Result<Vec<String>> {
+    let mut warnings = settings.settle()?;
+    for program in programs.iter().filter(|program| !program.environment.is_empty()) {
+        let mut own = settings.clone();
+        program.environment.iter().for_each(|(name, value)| own.add_variable(name, value));
+        warnings.extend(own.resolve().check()?);
+    }
+    let mut seen = HashSet::new();
+    warnings.retain(|warning| seen.insert(warning.clone()));
+    Ok(warnings)
 }
 
 fn set<T>(field: &mut T, value: T) -> Result<()> {
@@ -176,12 +274,8 @@ fn split_assignment(word: &OsStr) -> (&OsStr, Option<&OsStr>) {
     (parts.next().unwrap_or_default(), parts.next())
 }
 
-/// Checks a variable for the ranks, so that a bad parameter stops the job before it starts.
 fn variable(name: &OsStr, value: &OsStr) -> Result<(OsString, OsString)> {
     ensure!(!name.is_empty() && !name.as_bytes().contains(&b'='), Arg, "{name:?} is not the name of a variable");
-    if let Some(entry) = param::all().find(|entry| *name == *entry.variable()) {
-        entry.set(&value.to_string_lossy(), Source::Environment(entry.variable()))?;
-    }
     Ok((name.to_owned(), value.to_owned()))
 }
 

@@ -97,10 +97,11 @@ fn exchange_contacts(job: &Job, streams: &'static Streams) -> std::io::Result<()
 
 impl Runtime {
     fn new() -> Result<Self> {
-        param::load_environment()?;
+        let warnings = param::load_environment()?;
         let job = muster_bootstrap::join()?;
         muster_coll::select::file::load()?;
         muster_coll::select::WARN.get_or_init(|| |line| get().job.warn(line));
+        warnings.iter().for_each(|warning| job.warn(warning));
         let me = ProcessId { job: job.id, rank: job.rank };
         let network = Network::open(job.segment.as_fd(), me, job.size, job.crowded, ties::on_loss)?;
         if network.near() != (0..job.size) {

@@ -101,6 +101,8 @@ fn a_failing_child_ends_its_parents() {
 #[test]
 fn a_thousand_rounds_of_spawning_leak_nothing() {
     let program = build("rounds");
-    run(mpiexec(3).arg(&program).arg("334")).ok();
-    run(Command::new(&program).arg("1000")).ok();
+    // What malloc keeps in its caches would count as in use.
+    let exact = [("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0")];
+    run(mpiexec(3).arg(&program).arg("334").envs(exact)).ok();
+    run(Command::new(&program).arg("1000").envs(exact)).ok();
 }

@@ -11,7 +11,9 @@ use rustix::fs::Access;
 
 use crate::event::Event;
 
-const RANK_VARIABLES: [&str; 3] = ["OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_NODE_RANK"];
+/// Scripts written for Open MPI read the first three, and those for MPICH the last.
+const RANK_VARIABLES: [&str; 4] =
+    ["OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_NODE_RANK", "PMI_RANK"];
 /// glibc skips, in silence, an entry of `LD_AUDIT` that is longer.
 const LONGEST_AUDIT_PATH: usize = 254;
 
@@ -29,7 +31,7 @@ impl Image {
     pub fn new(program: &Program, libraries: &Path, size: u32, universe_size: u32) -> Result<Self, Event> {
         let mut environment: Environment = env::vars_os().chain(program.environment.iter().cloned()).collect();
         environment.retain(|name, _| name != Ticket::VARIABLE && RANK_VARIABLES.iter().all(|own| name != own));
-        let sizes = ["OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE"].map(|name| (name, size));
+        let sizes = ["OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "PMI_SIZE"].map(|name| (name, size));
         for (name, value) in sizes.into_iter().chain([("OMPI_UNIVERSE_SIZE", universe_size)]) {
             environment.insert(name.into(), value.to_string().into());
         }

@@ -22,6 +22,7 @@ use std::time::Duration;
 
 pub use muster_bootstrap::ADOPT_COMMAND;
 pub use muster_bootstrap::wire::Program;
+pub use muster_redirect::ABIS;
 pub use supervisor::run;
 
 /// A job, as the user asked for it.
@@ -36,4 +37,6 @@ pub struct Plan {
     /// The rank that reads the launcher's standard input.
     pub input_rank: Option<u32>,
     pub universe_size: Option<u32>,
+    /// Shown first, and not again when ranks come to the same.
+    pub warnings: Vec<String>,
 }

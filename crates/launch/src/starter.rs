@@ -38,7 +38,7 @@ impl Starter {
         let descriptor_limit = rustix::process::getrlimit(Resource::Nofile);
         rustix::process::setrlimit(Resource::Nofile, Rlimit { current: descriptor_limit.maximum, ..descriptor_limit })?;
         let cores = hardware::usable_cores();
-        let universe_size = plan.universe_size.unwrap_or(cores.max(ranks(&plan.programs) as u32));
+        let universe_size = plan.universe_size.unwrap_or(cores);
         let libraries = plan.library_directory.clone();
         Ok(Self { launcher, libraries, cores, universe_size, descriptor_limit, worlds: 0, slots: 0 })
     }
@@ -55,7 +55,8 @@ impl Starter {
         let size = ranks(programs);
         self.check_room(size + u64::from(running)).map_err(Event::broken(format_args!("start {size} ranks")))?;
         let size = size as u32;
-        let images = programs.iter().map(|program| Image::new(program, &self.libraries, size, self.universe_size));
+        let universe_size = self.universe_size.max(running + size);
+        let images = programs.iter().map(|program| Image::new(program, &self.libraries, size, universe_size));
         let images = images.collect::<Result<Vec<_>, _>>()?;
         // Later worlds would get the cores that the first one has, so they stay unbound.
         let masks = if running == 0 { binding::masks(size as usize) } else { Ok(Vec::new()) };
@@ -79,7 +80,7 @@ impl Starter {
             Ok(Member::new(Who { world: number, rank, pid: process.pid }, app as u32, Some(process)))
         };
         let members = apps.zip(0..).map(start).collect::<Result<_, Event>>()?;
-        Ok(World::new(first_slot, self.universe_size, running + size > self.cores, members))
+        Ok(World::new(first_slot, universe_size, running + size > self.cores, members))
     }
 
     /// The world of the singleton that started this launcher.

@@ -1,5 +1,6 @@
 //! The launcher's one loop, and its policy: the first event ends the job.
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixListener;
@@ -28,6 +29,9 @@ const LINGER: Duration = Duration::from_millis(100);
 
 /// Runs the job, reports on standard error what went wrong, and returns the exit status.
 pub fn run(plan: &Plan) -> u8 {
+    for warning in &plan.warnings {
+        let _ = writeln!(io::stderr(), "muster: {warning}");
+    }
     match Supervisor::start(plan) {
         Ok(supervisor) => supervisor.run(),
         Err(event) => {
@@ -59,6 +63,7 @@ struct Supervisor {
     worlds: Vec<World>,
     inquiry: Inquiry,
     time_limit: Option<(Duration, Instant)>,
+    warned: HashSet<String>,
     /// The first thing that went wrong.
     event: Option<Event>,
     ending: bool,
@@ -93,6 +98,7 @@ impl Supervisor {
             worlds: vec![world],
             inquiry: Inquiry::default(),
             time_limit: plan.timeout.and_then(|limit| Some((limit, Instant::now().checked_add(limit)?))),
+            warned: HashSet::from_iter(plan.warnings.iter().cloned()),
             event: None,
             ending: false,
             kill_at: None,
@@ -211,6 +217,7 @@ impl Supervisor {
                     member.aborted();
                     self.fail(event);
                 }
+                FromRank::Warning(text) if self.warned.insert(text.clone()) => self.output.say(&text),
                 FromRank::Exchange(offer) => {
                     if let Some(world) = self.worlds.iter_mut().find(|world| world.has_slot(slot)) {
                         world.exchange(slot, offer);
@@ -339,7 +346,8 @@ impl Supervisor {
         let Some(event) = self.event else { return 0 };
         // `mpiexec ... | head` ends as quietly as any other pipeline.
         if !(self.output.lost_reader() && event.exit_status() == 128 + libc::SIGPIPE as u8) {
-            self.output.say(&format!("muster: {event}"));
+            self.output.say(&event);
+            let _ = self.output.finish();
         }
         event.exit_status()
     }

@@ -36,6 +36,6 @@ int main(int argc, char **argv) {
         if (round == 20) early = heap();
     }
     CHECK(entries(getpid(), "fd") < 40 && entries(getpid(), "task") < 10 && entries(value, "fd") < 100);
-    if (heap() - early > 64 << 10) FAIL("the heap grew by %ld bytes", heap() - early);
+    if (heap() - early > 32 << 10) FAIL("the heap grew by %ld bytes", heap() - early);
     return MPI_Finalize();
 }

@@ -152,7 +152,7 @@ params! {
     /// The algorithm of MPI_Reduce_scatter_block.
     REDUCE_SCATTER_BLOCK: Option<ReduceScatterBlock> = "coll_reduce_scatter_block_algorithm", ReduceScatterBlock::KIND, 0;
     /// A file of rules that choose algorithms, read at the start: from `muster tune`, or in one of Open MPI's formats.
-    RULES_FILE: String = "coll_rules_file", Kind::Text, 0;
+    RULES_FILE: String = "coll_rules_file", Kind::Text, 0, at Start;
     /// The algorithm of MPI_Scan.
     SCAN: Option<Scan> = "coll_scan_algorithm", Scan::KIND, 0;
     /// The algorithm of MPI_Scatter.

@@ -55,12 +55,34 @@ impl Kind {
             Self::Time => parse_scaled(text, TIME_UNITS),
             Self::Choice(words) => position(words),
             Self::Text if text.is_empty() => Some(0),
+            Self::Text if text.contains('\n') => None,
             Self::Text => {
                 let mut texts = TEXTS.lock().unwrap();
                 texts.push(text.to_owned());
                 Some(texts.len() as u64)
             }
             Self::Set(words) => parse_set(text, words),
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Flag => "flag",
+            Self::Count(..) => "count",
+            Self::Size(..) => "size",
+            Self::Time => "time",
+            Self::Choice(_) => "choice",
+            Self::Set(_) => "list",
+            Self::Text => "text",
+        }
+    }
+
+    /// What a number of this kind counts.
+    pub fn unit(self) -> &'static str {
+        match self {
+            Self::Size(..) => "bytes",
+            Self::Time => "nanoseconds",
+            _ => "",
         }
     }
 
@@ -86,7 +108,7 @@ impl fmt::Display for Kind {
             Self::Flag => f.write_str("true or false"),
             Self::Count(least, most) => write!(f, "a whole number from {least} to {most}"),
             Self::Size(least, most) => write!(f, "a size from {} to {}", self.print(least), self.print(most)),
-            Self::Text => f.write_str("text"),
+            Self::Text => f.write_str("a line of text"),
             Self::Time => f.write_str("a time in ns, us, ms or s, such as 20us"),
             Self::Choice(words) => write!(f, "one of {}", words.join(", ")),
             Self::Set(words) => {

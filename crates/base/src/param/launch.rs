@@ -25,8 +25,8 @@ impl Value for BindTo {
 params! {
     /// What each rank is bound to. With share, each gets an equal share of the allowed cores, unless there are more
     /// ranks than hardware threads.
-    BIND_TO: BindTo = "bind_to", Kind::Choice(BIND_TO_NAMES), 0;
+    BIND_TO: BindTo = "bind_to", Kind::Choice(BIND_TO_NAMES), 0, at Launch;
     /// How long ranks may take to exit after mpiexec has passed on SIGINT, SIGTERM, SIGHUP or SIGQUIT, before it kills
     /// them.
-    SIGNAL_GRACE: Duration = "signal_grace", Kind::Time, 2_000_000_000;
+    SIGNAL_GRACE: Duration = "signal_grace", Kind::Time, 2_000_000_000, at Launch;
 }

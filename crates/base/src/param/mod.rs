@@ -6,7 +6,11 @@ pub mod fabric;
 pub mod io;
 mod kind;
 pub mod launch;
+mod meaning;
+pub mod registry;
 pub mod rma;
+mod settings;
+mod source;
 pub mod stream;
 pub mod transport;
 pub mod tuned;
@@ -16,6 +20,8 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub use kind::{Kind, Value};
+pub use settings::{Outcome, Settings};
+pub use source::Source;
 
 use crate::{Result, error};
 
@@ -24,6 +30,7 @@ pub static LAYERS: &[(&str, &[&Entry])] = &[
     ("fabric", fabric::ALL),
     ("io", io::ALL),
     ("launch", launch::ALL),
+    ("registry", registry::ALL),
     ("rma", rma::ALL),
     ("stream", stream::ALL),
     ("transport", transport::ALL),
@@ -38,35 +45,26 @@ pub fn find(name: &str) -> Option<&'static Entry> {
     all().find(|entry| entry.name.eq_ignore_ascii_case(name))
 }
 
-/// Applies every `MUSTER_<NAME>` variable that is set, unless a tool has set the parameter.
-pub fn load_environment() -> Result<()> {
-    for entry in all().filter(|entry| entry.source() != Source::Tool) {
-        for variable in [format!("OMPI_MCA_{}", entry.name), entry.variable()] {
-            if let Some(text) = std::env::var_os(&variable) {
-                entry.set(&text.to_string_lossy(), Source::Environment(variable))?;
-            }
-        }
-    }
-    Ok(())
+/// Gives the parameters the values that this process's files and variables ask for. Returns warnings for the user.
+pub fn load_environment() -> Result<Vec<String>> {
+    Settings::gather()?.settle()
 }
 
-/// Where a value came from.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Source {
-    Default,
-    Environment(String),
-    CommandLine,
-    Tool,
+/// When a parameter is read, after which a change has no effect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Moment {
+    Launch,
+    Start,
+    Use,
 }
 
-impl std::fmt::Display for Source {
+impl std::fmt::Display for Moment {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Default => f.write_str("the default"),
-            Self::Environment(variable) => write!(f, "the variable {variable}"),
-            Self::CommandLine => f.write_str("the command line"),
-            Self::Tool => f.write_str("MPI_T_cvar_write"),
-        }
+        f.write_str(match self {
+            Self::Launch => "by mpiexec",
+            Self::Start => "when MPI starts",
+            Self::Use => "at each use",
+        })
     }
 }
 
@@ -76,6 +74,7 @@ pub struct Entry {
     pub name: &'static str,
     pub help: &'static str,
     pub kind: Kind,
+    pub moment: Moment,
     default: u64,
     value: AtomicU64,
     source: Mutex<Source>,
@@ -87,11 +86,13 @@ impl Entry {
         format!("MUSTER_{}", self.name.to_ascii_uppercase())
     }
 
+    fn check(&self, text: &str, source: &Source) -> Result<u64> {
+        let value = self.kind.parse(text);
+        value.ok_or_else(|| error!(Arg, "{} is {text:?} (from {source}), but must be {}", self.name, self.kind))
+    }
+
     pub fn set(&self, text: &str, source: Source) -> Result<()> {
-        let Some(value) = self.kind.parse(text) else {
-            return Err(error!(Arg, "{} is {text:?} (from {source}), but must be {}", self.name, self.kind));
-        };
-        self.value.store(value, Relaxed);
+        self.value.store(self.check(text, &source)?, Relaxed);
         *self.source.lock().unwrap() = source;
         Ok(())
     }
@@ -118,10 +119,13 @@ pub struct Param<T> {
 }
 
 impl<T: Value> Param<T> {
-    const fn new(name: &'static str, help: &'static str, kind: Kind, default: u64) -> Self {
+    const fn new(name: &'static str, help: &'static str, kind: Kind, default: u64, moment: Moment) -> Self {
         let value = AtomicU64::new(default);
         let source = Mutex::new(Source::Default);
-        Self { entry: Entry { name, help: help.trim_ascii(), kind, default, value, source }, value: PhantomData }
+        Self {
+            entry: Entry { name, help: help.trim_ascii(), kind, moment, default, value, source },
+            value: PhantomData,
+        }
     }
 
     #[inline]
@@ -130,13 +134,16 @@ impl<T: Value> Param<T> {
     }
 }
 
-/// Declares a layer's parameters and their list, `ALL`. The doc comment is the help text.
+/// Declares a layer's parameters and their list, `ALL`. The doc comment is the help text, and `at` names the
+/// [`Moment`] unless it is `Use`.
 macro_rules! params {
-    ($($(#[doc = $help:literal])+ $item:ident: $type:ty = $name:literal, $kind:expr, $default:expr;)+) => {
+    ($($(#[doc = $help:literal])+ $item:ident: $type:ty = $name:literal, $kind:expr, $default:expr $(, at $moment:ident)?;)+) => {
         $(
             $(#[doc = $help])+
             pub static $item: $crate::param::Param<$type> =
-                $crate::param::Param::new($name, concat!($($help),+), $kind, $default);
+                $crate::param::Param::new($name, concat!($($help),+), $kind, $default, {
+                    [$($crate::param::Moment::$moment,)? $crate::param::Moment::Use][0]
+                });
         )+
         pub(super) static ALL: &[&$crate::param::Entry] = &[$(&$item.entry),+];
     };

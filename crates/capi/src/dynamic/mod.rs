@@ -8,6 +8,7 @@ use std::os::fd::BorrowedFd;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use muster_base::param::stream::CONNECT_TIMEOUT;
 use muster_base::{Result, ensure, error};
 use muster_engine::{Comm, dynamic, runtime};
 
@@ -76,9 +77,11 @@ pub fn comm_connect(port: Unread, info: Handle, root: i32, comm: &CommObject) ->
 }
 
 fn timeout(hints: &Hints) -> Result<Option<Duration>> {
-    let Some(text) = hints.get("timeout") else { return Ok(None) };
-    let limit = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    let limit = limit.ok_or_else(|| error!(InfoValue, "timeout is {text:?}, but must be a number of seconds"))?;
+    let parse = |text: Cow<str>| {
+        let limit = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        limit.ok_or_else(|| error!(InfoValue, "timeout is {text:?}, but must be a number of seconds"))
+    };
+    let limit = hints.get("timeout").map_or(Ok(CONNECT_TIMEOUT.get()), parse)?;
     Ok(Some(limit).filter(|limit| !limit.is_zero()))
 }
 

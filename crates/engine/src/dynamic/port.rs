@@ -87,7 +87,9 @@ impl Comm {
             };
             self.wait_aside(move || {
                 call().map_err(|cause| match cause.kind() {
-                    io::ErrorKind::WouldBlock => error!(Port, "{} did not accept within the timeout", owner.id),
+                    io::ErrorKind::WouldBlock => {
+                        error!(Port, "{} did not accept in time; connect_timeout sets the limit", owner.id)
+                    }
                     io::ErrorKind::UnexpectedEof => error!(Port, "{} closed the port without accepting", owner.id),
                     _ => error!(Port, "cannot reach the port of {}: {cause}", owner.id),
                 })

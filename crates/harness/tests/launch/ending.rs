@@ -75,13 +75,6 @@ fn signals_reach_every_rank() {
 }
 
 #[test]
-fn signal_grace_bounds_the_wait_for_deaf_ranks() {
-    let (mut job, _) = start(shell(1, "trap '' TERM; echo ready; sleep 1").env("MUSTER_SIGNAL_GRACE", "0"), 1);
-    signal(job.id(), Signal::TERM);
-    assert_eq!(job.wait().unwrap().code(), Some(143));
-}
-
-#[test]
 fn killing_the_launcher_ends_every_process() {
     for script in
         ["exec $ACTOR forever", "$ACTOR forever; true", "setsid -w $ACTOR forever; true", "sleep 1000 & echo $!; wait"]

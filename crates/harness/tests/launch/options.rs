@@ -72,13 +72,6 @@ fn the_default_count_follows_the_affinity_mask() {
 }
 
 #[test]
-fn a_parameter_reaches_the_ranks() {
-    let mut job = mpiexec(1);
-    job.args(["--mca", "eager_limit", "2k"]).arg(prefix().join("bin/muster")).arg("info");
-    assert!(run(job.env("MUSTER_EAGER_LIMIT", "4k")).ok().stdout.contains("eager_limit = 2KiB"));
-}
-
-#[test]
 fn the_page_of_parameters_is_current() {
     let page = run(tool("muster").args(["info", "--markdown"])).ok().stdout;
     let advice = "run `muster info --markdown > docs/parameters.md`";

@@ -3,9 +3,9 @@
 mod sink;
 mod source;
 
-use std::io;
 use std::os::fd::OwnedFd;
 use std::time::Instant;
+use std::{fmt, io};
 
 use rustix::event::PollFd;
 
@@ -101,10 +101,9 @@ impl Output {
         written.and(self.sink.write(true))
     }
 
-    /// Writes a line of our own to standard error.
-    pub fn say(&mut self, line: &str) {
+    /// Queues a line of our own for standard error.
+    pub fn say(&mut self, message: impl fmt::Display) {
         self.sink.end_line(Stream::Err);
-        self.sink.push(Stream::Err, "", format!("{line}\n").as_bytes());
-        let _ = self.sink.write(true);
+        self.sink.push(Stream::Err, "", format!("muster: {message}\n").as_bytes());
     }
 }

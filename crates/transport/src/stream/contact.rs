@@ -60,11 +60,13 @@ impl Directory {
         Self { job, size, next: size, foreigners: HashMap::new(), contacts: HashMap::new() }
     }
 
+    pub fn find(&self, id: ProcessId) -> Option<Peer> {
+        if id.job == self.job { Some(id.rank) } else { self.foreigners.get(&id).copied() }
+    }
+
     pub fn number(&mut self, id: ProcessId) -> Peer {
-        if id.job == self.job {
-            return id.rank;
-        }
-        *self.foreigners.entry(id).or_insert_with(|| {
+        self.find(id).unwrap_or_else(|| {
+            self.foreigners.insert(id, self.next);
             self.next += 1;
             self.next - 1
         })

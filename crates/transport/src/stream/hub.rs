@@ -240,7 +240,7 @@ impl Worker {
                 let other = if hello.from == self.streams.me { hello.to } else { hello.from };
                 let peer = self.streams.directory.lock().unwrap().number(other);
                 let mut routes = self.streams.outgoing[lane].lock().unwrap();
-                let wanted = !routes.is_open(peer);
+                let wanted = routes.wants_connection(peer);
                 announce(wanted);
                 if wanted {
                     let socket = Arc::new(socket);
@@ -269,7 +269,7 @@ impl Worker {
         if let Some(reply) = dial.reply {
             let _ = reply.send(Err(cause));
         } else if let Purpose::Lane(lane) = dial.purpose {
-            let peer = self.streams.directory.lock().unwrap().number(dial.to.id);
+            let Some(peer) = self.streams.directory.lock().unwrap().find(dial.to.id) else { return };
             let was_needed = self.streams.outgoing[lane].lock().unwrap().abandon(peer);
             if was_needed {
                 (self.streams.on_loss)(peer, dial.to.id, &cause);

@@ -119,7 +119,7 @@ impl Receiver {
         let Some(source) = self.sources.remove(&peer) else { return };
         // Closing would not remove it if a forked child has a copy.
         let _ = inbox.readiness.get().map(|readiness| epoll::delete(readiness, &source.socket));
-        streams.outgoing[self.lane].lock().unwrap().close(peer);
+        streams.outgoing[self.lane].lock().unwrap().close(peer, source.id.job == streams.me.job);
         streams.directory.lock().unwrap().forget(peer, source.id);
         if !source.said_farewell {
             (streams.on_loss)(peer, source.id, cause);

@@ -77,8 +77,8 @@ impl Link {
 }
 
 impl Routes {
-    pub fn is_open(&self, peer: Peer) -> bool {
-        matches!(self.routes.get(&peer), Some(Route::Open(_)))
+    pub fn wants_connection(&self, peer: Peer) -> bool {
+        matches!(self.routes.get(&peer), None | Some(Route::Dialing))
     }
 
     pub fn open(&mut self, peer: Peer, socket: Arc<TcpStream>) {
@@ -87,8 +87,11 @@ impl Routes {
         self.routes.insert(peer, Route::Open(link));
     }
 
-    pub fn close(&mut self, peer: Peer) {
+    /// A second connection to the peer may still be in its handshake. A process of another job would come back under
+    /// a new number, but one of ours must be remembered, or that connection's end would look like a crash.
+    pub fn close(&mut self, peer: Peer, is_of_our_job: bool) {
         self.routes.remove(&peer);
+        self.routes.extend(is_of_our_job.then_some((peer, Route::Abandoned)));
     }
 
     /// After a dial has failed. False if the peer's own dial has made it needless.

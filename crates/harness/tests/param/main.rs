@@ -1,0 +1,4 @@
+//! The parameter system.
+
+mod effects;
+mod sources;
