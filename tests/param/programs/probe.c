@@ -19,7 +19,8 @@ static long number_in(const char *path, const char *key) {
     return atol(strstr(text, key) + strlen(key));
 }
 
-static long counter(const char *name) {
+/* How much one of MPI_T's counters grows during `work`. */
+static long count_during(void (*work)(void), const char *name) {
     int level, index, count;
     unsigned long long value;
     MPI_T_pvar_session session;
@@ -28,21 +29,41 @@ static long counter(const char *name) {
     CHECK_EQ(MPI_T_pvar_get_index(name, MPI_T_PVAR_CLASS_COUNTER, &index), MPI_SUCCESS);
     MPI_T_pvar_session_create(&session);
     MPI_T_pvar_handle_alloc(session, index, NULL, &handle, &count);
+    MPI_T_pvar_start(session, handle);
+    work();
     MPI_T_pvar_read(session, handle, &value);
     return (long)value;
 }
 
+/* Whether sends of 4 MiB in all complete before any is received. */
 static long completes_unreceived(void) {
+    enum { MESSAGES = 1024, BYTES = 4096 };
+    MPI_Request sends[MESSAGES];
     int done = 0;
-    MPI_Request request = MPI_REQUEST_NULL;
-    if (rank == 0) MPI_Isend(data, 4096, MPI_BYTE, 1, 0, MPI_COMM_WORLD, &request);
+    for (int i = 0; rank == 0 && i < MESSAGES; i++) MPI_Isend(data, BYTES, MPI_BYTE, 1, 0, MPI_COMM_WORLD, &sends[i]);
     MPI_Barrier(MPI_COMM_WORLD);
-    if (rank == 0) MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE);
+    if (rank == 0) MPI_Testall(MESSAGES, sends, &done, MPI_STATUSES_IGNORE);
     MPI_Barrier(MPI_COMM_WORLD);
-    if (rank == 1) MPI_Recv(data, 4096, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    for (int i = 0; rank == 1 && i < MESSAGES; i++) MPI_Recv(data, BYTES, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    if (rank == 0) MPI_Waitall(MESSAGES, sends, MPI_STATUSES_IGNORE);
     return done;
 }
+
+static long arrives_while_the_sender_computes(void) {
+    MPI_Request send;
+    int arrived = 0;
+    if (rank == 1) {
+        MPI_Recv(data, sizeof data, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        return fclose(fopen("arrived", "w"));
+    }
+    unlink("arrived");
+    MPI_Isend(data, sizeof data, MPI_BYTE, 1, 0, MPI_COMM_WORLD, &send);
+    for (int i = 0; i < 1000 && !arrived; i++) usleep(2000), arrived = access("arrived", F_OK) == 0;
+    MPI_Wait(&send, MPI_STATUS_IGNORE);
+    return arrived;
+}
+
+static long deadlocks(void) { return MPI_Recv(NULL, 0, MPI_BYTE, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE); }
 
 static void *watch_main_thread(void *slept) {
     long before = number_in("/proc/self/status", "\nvoluntary_ctxt_switches:");
@@ -113,12 +134,11 @@ static long file_calls(int collective) {
     return calls;
 }
 
-static long bytes_sent_for_file(void) {
-    file_calls(1);
-    return counter("shm_bytes_sent") >> 16;
-}
+static void write_together(void) { file_calls(1); }
 
-static long put_is_a_message(void) {
+static long bytes_sent_for_file(void) { return count_during(write_together, "shm_bytes_sent") >> 16; }
+
+static void put(void) {
     MPI_Win window;
     char *base;
     MPI_Alloc_mem(1 << 17, MPI_INFO_NULL, &base);
@@ -127,8 +147,9 @@ static long put_is_a_message(void) {
     MPI_Put(data, 1 << 17, MPI_BYTE, 1 - rank, 0, 1 << 17, MPI_BYTE, window);
     MPI_Win_fence(0, window);
     MPI_Win_free(&window);
-    return counter("shm_bytes_sent") >= 1 << 17;
 }
+
+static long put_is_a_message(void) { return count_during(put, "shm_bytes_sent") >= 1 << 17; }
 
 static long allocation_is_shared(void) {
     char *block, line[512], modes[8];
@@ -175,10 +196,9 @@ static long connects_to_a_late_server(void) {
     return 0;
 }
 
-static long linear_barriers(void) {
-    MPI_Barrier(MPI_COMM_WORLD);
-    return counter("coll_barrier_linear_calls");
-}
+static void barrier(void) { MPI_Barrier(MPI_COMM_WORLD); }
+
+static long linear_barriers(void) { return count_during(barrier, "coll_barrier_linear_calls"); }
 
 static long independent_file_calls(void) { return file_calls(0); }
 
@@ -192,6 +212,8 @@ int main(int argc, char **argv) {
     rank = rank_in(MPI_COMM_WORLD);
     EXPERIMENT(completes_unreceived);
     EXPERIMENT(sleeps_while_waiting);
+    EXPERIMENT(arrives_while_the_sender_computes);
+    EXPERIMENT(deadlocks);
     EXPERIMENT(uses_tcp);
     EXPERIMENT(holds_back);
     EXPERIMENT(independent_file_calls);

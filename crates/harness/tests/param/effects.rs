@@ -42,17 +42,20 @@ cases! {
     coll_rules_file: ["", "rules"], 2, "", "$PROBE linear_barriers";
     coll_scratch_kept: ["0", "1G"], 3, "-x MALLOC_MMAP_THRESHOLD_=65536", "$PROBE keeps_scratch";
     connect_timeout: ["0", "1ms"], 2, "", "$PROBE connects_to_a_late_server";
+    deadlock_check: ["no", "yes"], 2, "--timeout 6", "echo ran; exec $PROBE deadlocks";
     eager_limit: ["1k", "64k"], 2, "", "$PROBE completes_unreceived";
     fabric_map: ["", "topology.conf"], 1, "", "$PROBE has_switch";
     io_aggregators: ["1", "2"], 2, "", "$PROBE bytes_sent_for_file";
     io_buffer: ["16k", "1m"], 1, "", "$PROBE independent_file_calls";
     io_small_piece: ["0", "16k"], 1, "", "$PROBE independent_file_calls";
+    progress_thread: ["no", "yes"], 2, "", "$PROBE arrives_while_the_sender_computes";
     rma_direct: ["no", "yes"], 2, "", "$PROBE put_is_a_message";
     rma_shared_alloc: ["1k", "1g"], 2, "", "$PROBE allocation_is_shared";
     signal_grace: ["0", "100s"], 1, "", "trap '' TERM; kill $PPID; sleep 1; echo finished";
     strict: ["no", "yes"], 1, "--mca misspelt 1", "echo ran";
     switch: ["", "leaf"], 1, "", "$PROBE has_switch";
     tcp_coalesce_time: ["0", "100s"], 2, "--mca btl tcp", "$PROBE holds_back";
+    unexpected_limit: ["1m", "1g"], 2, "", "$PROBE completes_unreceived";
     wait_spin: ["0", "100s"], 1, "--mca wait_yield 0", "$PROBE sleeps_while_waiting";
     wait_yield: ["0", "100s"], 1, "--mca wait_spin 0", "$PROBE sleeps_while_waiting";
 }
