@@ -40,8 +40,11 @@ static long completes_unreceived(void) {
     enum { MESSAGES = 1024, BYTES = 4096 };
     MPI_Request sends[MESSAGES];
     int done = 0;
-    for (int i = 0; rank == 0 && i < MESSAGES; i++) MPI_Isend(data, BYTES, MPI_BYTE, 1, 0, MPI_COMM_WORLD, &sends[i]);
-    MPI_Barrier(MPI_COMM_WORLD);
+    for (int i = 0; i < MESSAGES; i++) {
+        if (rank == 0) MPI_Isend(data, BYTES, MPI_BYTE, 1, 0, MPI_COMM_WORLD, &sends[i]);
+        /* By which the sender has heard if it should hold back. */
+        if (i % 256 == 255) MPI_Barrier(MPI_COMM_WORLD);
+    }
     if (rank == 0) MPI_Testall(MESSAGES, sends, &done, MPI_STATUSES_IGNORE);
     MPI_Barrier(MPI_COMM_WORLD);
     for (int i = 0; rank == 1 && i < MESSAGES; i++) MPI_Recv(data, BYTES, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
