@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::path::Path;
 
-use muster_base::Result;
+use muster_base::{Error, Result};
 
 use crate::file::{ROUTES_LIMIT, Text};
 use crate::format::gm::{self, SourceRoutes};
@@ -18,6 +18,8 @@ const EXAMPLES: usize = 5;
 
 pub struct Report {
     pub subnets: Vec<Verdict>,
+    /// A sign that the file is cut off, which would explain lost pairs.
+    doubt: Option<Error>,
 }
 
 /// What one subnet's routes do.
@@ -59,18 +61,24 @@ pub fn check(fabric: &Fabric, routes: &Path) -> Result<Report> {
     if gm::is_ours(&text) {
         return Report::of_source_routes(fabric, &gm::read_routes(&text)?);
     }
-    let tables = opensm::read_tables(&text, fabric, &subnets)?;
-    Ok(Report::of_tables(fabric, &subnets.into_iter().zip(tables).collect::<Vec<_>>()))
+    let (tables, doubt) = opensm::read_tables(&text, fabric, &subnets)?;
+    Ok(Report { doubt, ..Report::of_tables(fabric, &subnets.into_iter().zip(tables).collect::<Vec<_>>()) })
 }
 
 impl Report {
     pub(crate) fn of_tables(fabric: &Fabric, subnets: &[(Subnet, Tables)]) -> Self {
-        Self { subnets: subnets.iter().map(|(subnet, tables)| Tally::new(fabric, subnet).tables(tables)).collect() }
+        Self {
+            subnets: subnets.iter().map(|(subnet, tables)| Tally::new(fabric, subnet).tables(tables)).collect(),
+            doubt: None,
+        }
     }
 
     pub(crate) fn of_source_routes(fabric: &Fabric, routes: &SourceRoutes) -> Result<Self> {
         let subnets = fabric.subnets()?;
-        Ok(Self { subnets: subnets.iter().map(|subnet| Tally::new(fabric, subnet).source_routes(routes)).collect() })
+        Ok(Self {
+            subnets: subnets.iter().map(|subnet| Tally::new(fabric, subnet).source_routes(routes)).collect(),
+            doubt: None,
+        })
     }
 
     /// Whether every host reaches every other, without a credit loop.
@@ -241,6 +249,9 @@ fn dead_end(fabric: &Fabric, subnet: &Subnet, start: usize, exits: &[usize], por
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(doubt) = self.doubt.as_ref().filter(|_| !self.passed()) {
+            writeln!(f, "{doubt}")?;
+        }
         for (number, verdict) in (1..).zip(&self.subnets) {
             if self.subnets.len() > 1 {
                 writeln!(f, "subnet {number}")?;

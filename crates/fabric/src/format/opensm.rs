@@ -9,7 +9,7 @@
 use std::collections::HashMap;
 use std::io::{self, Write};
 
-use muster_base::Result;
+use muster_base::{Error, Result};
 
 use crate::file::{Text, hex, strip_word, word_after};
 use crate::model::Fabric;
@@ -44,7 +44,8 @@ pub fn write_guid2lid(subnet: &Subnet, out: &mut dyn Write) -> io::Result<()> {
 }
 
 /// As OpenSM does, this trusts an entry's `portguid` over its LID, and skips other lines, switches and ports.
-pub fn read_tables(text: &Text, fabric: &Fabric, subnets: &[Subnet]) -> Result<Vec<Tables>> {
+/// Tables need no closing line, so a cut between lines cannot be proved. It comes back as a suspicion.
+pub fn read_tables(text: &Text, fabric: &Fabric, subnets: &[Subnet]) -> Result<(Vec<Tables>, Option<Error>)> {
     let (mut switches, mut by_guid, mut by_lid) = (HashMap::new(), HashMap::new(), HashMap::new());
     for (index, subnet) in subnets.iter().enumerate() {
         switches.extend(subnet.guids.iter().enumerate().map(|(switch, &guid)| (guid, (index, switch))));
@@ -64,12 +65,14 @@ pub fn read_tables(text: &Text, fabric: &Fabric, subnets: &[Subnet]) -> Result<V
     // The line of the present table's heading, and its switch if the map has it.
     let mut table = None;
     let (mut known, mut closed, mut last) = (0, 0, 0);
+    let (mut entries, mut entries_before) = (0, 0);
     for (number, line) in text.lines() {
         last = number;
         if strip_word(line, "0x").is_some() {
             let (lid, port, guid) =
                 entry(line).ok_or_else(|| text.expected(number, "a LID and a port, as 0x0001 001"))?;
             let (_, switch) = table.ok_or_else(|| text.expected(number, "a line \"Unicast lids ...\" first"))?;
+            entries += 1;
             let Some((subnet, switch)) = switch else { continue };
             let row = match guid {
                 Some(guid) => by_guid.get(&(subnet, guid)).map(|(row, lids)| row + (lid % lids) as usize),
@@ -87,6 +90,7 @@ pub fn read_tables(text: &Text, fabric: &Fabric, subnets: &[Subnet]) -> Result<V
             let switch = switches.get(&guid.ok_or_else(|| text.expected(number, "the switch's guid"))?).copied();
             known += usize::from(switch.is_some());
             table = Some((number, switch));
+            (entries, entries_before) = (0, entries);
         } else if word_after(line, "lids").is_some_and(|word| word.eq_ignore_ascii_case("dumped")) {
             closed = number;
         }
@@ -98,7 +102,12 @@ pub fn read_tables(text: &Text, fabric: &Fabric, subnets: &[Subnet]) -> Result<V
             Err(text
                 .error(last, format_args!("the file is cut off: the table from line {heading} has no closing line")))
         }
-        Some(_) => Ok(tables),
+        Some((heading, _)) => {
+            let all = switches.len();
+            let doubt = format_args!("the file ends after tables for {known} of {all} switches; is it cut off?");
+            let is_short = known < all || (closed < heading && entries < entries_before);
+            Ok((tables, is_short.then(|| text.error(last, doubt))))
+        }
     }
 }
 

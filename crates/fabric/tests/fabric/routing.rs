@@ -144,6 +144,10 @@ fn a_loop_that_needs_aggregation_nodes_is_reported_apart() {
     }
     let tables = folder.write("tables", &clockwise);
     assert!(!check(&ring, &tables).unwrap().passed());
+    for lines in [15, 18] {
+        let cut = folder.write("cut", &String::from_iter(clockwise.split_inclusive('\n').take(lines)));
+        assert_has(&check(&ring, &cut).unwrap().to_string(), &format!("cut:{lines}: the file ends after tables for"));
+    }
     for node in [5, 7] {
         ring.nodes[node].description = "Mellanox Technologies Aggregation Node".to_owned();
     }
