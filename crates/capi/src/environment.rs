@@ -111,7 +111,7 @@ pub fn abort(_comm: Handle, code: i32) -> Result<()> {
     errors::abort(code, &format!("called MPI_Abort with code {code}"))
 }
 
-/// Open MPI's ABI has no values for some constants of later versions, so a program must not be led to expect them.
+/// 4.0 under Open MPI: the large-count calls are there, but that ABI has no values for the constants of MPI 4.1.
 pub fn get_version() -> Result<(i32, i32)> {
     Ok((native::MPI_VERSION.get(), native::MPI_SUBVERSION.get()))
 }
