@@ -7,7 +7,6 @@ use muster_engine::Request;
 use muster_engine::rma::Target;
 
 use super::WinObject;
-use crate::abi::{Family, family};
 use crate::args::{self, Address, Deferred};
 use crate::handle::RawHandle;
 use crate::objects::{OpData, OpObject, TypeObject};
@@ -36,10 +35,10 @@ fn predefined(op: &OpObject) -> Result<&'static Op> {
     }
 }
 
-/// Open MPI does arithmetic on `MPI_BYTE`, against the standard.
+/// MPICH and Open MPI both accumulate `MPI_BYTE` as numbers, against the standard, and mpi4py relies on it.
 #[inline(always)]
 fn as_numbers(target: Target) -> Target {
-    if family() == Family::OpenMpi && *target.datatype == BYTE {
+    if *target.datatype == BYTE {
         Target { datatype: &UINT8_T, ..target }
     } else {
         target
