@@ -97,6 +97,18 @@ static void fences(void) {
     }
 }
 
+/* A token goes round by puts that are only completed locally. */
+static void token(void) {
+    const long one = 1;
+    int next = (me + 1) % ranks;
+    MPI_Win_lock_all(0, window.win);
+    for (int turn = 0; turn < 2; turn++) {
+        if (turn == (me > 0)) MPI_Put(&one, 1, MPI_LONG, next, at(&window, next, 24), 1, MPI_LONG, window.win), MPI_Win_flush_local(next, window.win);
+        else while (!((volatile long *)window.base)[24]) MPI_Win_sync(window.win);
+    }
+    MPI_Barrier(everyone), MPI_Win_unlock_all(window.win), MPI_Barrier(everyone);
+}
+
 int main(int argc, char **argv) {
     int level;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &level);
@@ -106,7 +118,7 @@ int main(int argc, char **argv) {
         if (!is_possible(kind)) continue;
         rounds = (kind == SHARED ? 100000 : 2000) / ranks;
         window = window_new(kind, CELLS * sizeof(long), sizeof(long));
-        atomics(), locks(), fences();
+        atomics(), locks(), token(), fences();
         window_free(&window);
     }
     return MPI_Finalize();

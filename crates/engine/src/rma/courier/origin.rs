@@ -132,7 +132,8 @@ impl Link {
             self.signal(mail, to, signal);
             return self.started;
         }
-        if !self.awaited.is_empty() && !self.batch.is_empty() {
+        // Programs count on operations leaving once they are complete here, though the standard does not promise it.
+        if !self.batch.is_empty() {
             self.send(mail, to, Signal::More);
         }
         Tally { acknowledgements: 0, ..self.started }
