@@ -98,6 +98,7 @@ static void arguments(Window *w) {
     CHECK_CLASS(MPI_Accumulate(data, 1, MPI_INT, peer, start, 1, MPI_INT, own, win), MPI_ERR_OP);
     CHECK_CLASS(MPI_Accumulate(data, 1, MPI_INT, peer, start, 1, MPI_INT, MPI_NO_OP, win), MPI_ERR_OP);
     CHECK_CLASS(MPI_Accumulate(real, 1, MPI_DOUBLE, peer, start, 1, MPI_DOUBLE, MPI_BXOR, win), MPI_ERR_OP);
+    CHECK_EQ(MPI_Accumulate(real, 0, MPI_DOUBLE, peer, start, 0, MPI_DOUBLE, MPI_BXOR, win), MPI_SUCCESS);
     CHECK_CLASS(MPI_Accumulate(data, 1, MPI_INT, peer, start, 1, MPI_FLOAT, MPI_SUM, win), MPI_ERR_TYPE);
     CHECK_CLASS(MPI_Compare_and_swap(real, real + 1, real + 2, MPI_DOUBLE, peer, start, win), MPI_ERR_TYPE);
     MISPLACED(MPI_Win_unlock(peer, win));

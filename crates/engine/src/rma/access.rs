@@ -172,6 +172,7 @@ impl Window {
         // SAFETY: the caller's promise, and all that are used have that length.
         unsafe {
             if datatype.value().is_some()
+                && len > 0
                 && (is_alike(origin) || op.value() == NO_OP.value())
                 && result.is_none_or(is_alike)
                 && let Some((&Member { seat: Some(seat), .. }, address)) = self.locate_flat(target, len)
