@@ -38,11 +38,7 @@ fn predefined(op: &OpObject) -> Result<&'static Op> {
 /// MPICH and Open MPI both accumulate `MPI_BYTE` as numbers, against the standard, and mpi4py relies on it.
 #[inline(always)]
 fn as_numbers(target: Target) -> Target {
-    if *target.datatype == BYTE {
-        Target { datatype: &UINT8_T, ..target }
-    } else {
-        target
-    }
+    if *target.datatype == BYTE { Target { datatype: &UINT8_T, ..target } } else { target }
 }
 
 #[inline(always)]
