@@ -80,7 +80,7 @@ impl Receiver {
         if any {
             self.take_arrivals(inbox);
         }
-        self.streams.outgoing[self.lane].lock().unwrap().flush();
+        self.streams.outgoing[self.lane].lock().unwrap().on_poll();
         match inbox.readiness.get() {
             Some(readiness) if self.sources.len() > READ_BLINDLY => {
                 let mut events = [MaybeUninit::uninit(); 64];

@@ -24,6 +24,10 @@ use crate::{Head, Peer};
 const BURST_GAP: Duration = Duration::from_micros(5);
 /// This much is sent without waiting for more.
 const BATCH: usize = 16 << 10;
+/// The kernel would take frames for ever from a sender that never polls, and so never hears that it should hold back.
+/// After this many bytes the lane counts as full until its next poll. A frame counts as at least [`LEAST_WEIGHT`].
+const BETWEEN_POLLS: usize = 512 << 10;
+const LEAST_WEIGHT: usize = 512;
 
 enum Route {
     Dialing,
@@ -48,6 +52,7 @@ pub struct Routes {
     /// The peers whose backlogs may hold something.
     behind: Vec<Peer>,
     polls: u64,
+    sent_since_poll: usize,
     hub_will_flush: bool,
 }
 
@@ -108,7 +113,12 @@ impl Routes {
     }
 
     /// What each poll of the lane does.
-    pub fn flush(&mut self) {
+    pub fn on_poll(&mut self) {
+        self.sent_since_poll = 0;
+        self.flush();
+    }
+
+    fn flush(&mut self) {
         self.polls += 1;
         self.behind.retain(|peer| {
             let Some(Route::Open(link)) = self.routes.get_mut(peer) else { return false };
@@ -193,9 +203,10 @@ impl Sender {
         }
         let routes = &mut *self.streams.outgoing[self.lane].lock().unwrap();
         let link = match routes.routes.entry(to).or_insert_with(|| self.dial(to)) {
-            Route::Open(link) if link.backlog.bytes().len() < BATCH => link,
+            Route::Open(link) if link.backlog.bytes().len() < BATCH && routes.sent_since_poll < BETWEEN_POLLS => link,
             route => return matches!(route, Route::Abandoned),
         };
+        routes.sent_since_poll += LEAST_WEIGHT.max(len + rest.len());
         link.backlog.push(&frame::header(head, len + rest.len()));
         fill(link.backlog.room(len));
         link.backlog.commit(len);
